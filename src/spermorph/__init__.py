@@ -1,0 +1,51 @@
+"""Sperm morphology from stained microscope images.
+
+The names below load on first use, so that `import spermorph` and `spermorph --help` stay quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from spermorph.errors import SpermorphError
+
+if TYPE_CHECKING:
+    from spermorph.data.scan import inspect as inspect
+    from spermorph.data.synthetic.sets import synth as synth
+    from spermorph.evaluation.compare import compare as compare
+    from spermorph.evaluation.evaluate import evaluate as evaluate
+    from spermorph.inference.explain import explain as explain
+    from spermorph.inference.model import load_model as load_model
+    from spermorph.training.demo import demo as demo
+    from spermorph.training.export import export as export
+    from spermorph.training.train import train as train
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "inspect": "data.scan",
+    "synth": "data.synthetic.sets",
+    "demo": "training.demo",
+    "train": "training.train",
+    "export": "training.export",
+    "evaluate": "evaluation.evaluate",
+    "compare": "evaluation.compare",
+    "load_model": "inference.model",
+    "explain": "inference.explain",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spermorph' has no attribute {name!r}")
+    try:
+        return getattr(importlib.import_module(f"spermorph.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if not _HOMES[name].startswith("training"):
+            raise
+        raise SpermorphError(
+            f'Training needs {error.name}, which comes with the extra "train". In a clone, run: pip install ".[train]"'
+        ) from None
+
+
+def __dir__() -> list[str]:
+    return ["SpermorphError", "__version__", *_HOMES]

@@ -1,0 +1,3 @@
+from spermorph.cli.app import main
+
+main()

@@ -1,0 +1,116 @@
+"""A researcher's commands: data, training and evaluation."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import spermorph
+from spermorph.cli.output import Data, OutFolder, finish, print_scores
+
+app = typer.Typer()
+
+Seed = Annotated[int, typer.Option(metavar="S", help="Fixes every random draw.")]
+_LISTED = 10
+
+
+@app.command()
+def demo(out: OutFolder = Path("spermorph-demo")) -> None:
+    """Draw synthetic cells, then train, evaluate and predict on them."""
+    done = spermorph.demo(out)
+    print_scores(done.metrics, done.run)
+    typer.echo(f"Predictions for new synthetic cells: {done.predictions}")
+
+
+@app.command()
+def synth(
+    out: OutFolder,
+    cells: Annotated[int | None, typer.Option(metavar="N", help="Crops. [default: 1800, or 0 with --fields]")] = None,
+    fields: Annotated[int, typer.Option(metavar="N", help="Whole fields.")] = 0,
+    seed: Seed = 0,
+) -> None:
+    """Draw synthetic cells of all 18 classes in three stains."""
+    typer.echo(f"Synthetic images: {spermorph.synth(out, cells, fields, seed)}")
+
+
+@app.command()
+def inspect(data: Data, as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False) -> None:
+    """Show a dataset's classes, sizes, unreadable files and duplicates."""
+    found = spermorph.inspect(data)
+    if as_json:
+        typer.echo(json.dumps(found, indent=1))
+        finish(found["unreadable"])
+        return
+    lines = [f"{found['n']:,} {'synthetic ' * found['synthetic']}images in {len(found['classes'])} classes"]
+    lines += [f"  {name:<20} {count:>7,}" for name, count in found["classes"].items()]
+    lines += ["{}: {min} to {max} px, median {median}".format(side.title(), **found[side]) for side in ("width", "height")]
+    lines.append(f"Patients: {found['patients'] or 'not named, so folds are by image'}")
+    for key in filter(found.get, ("stains", "folds")):
+        lines.append(f"{key.title()}: " + ", ".join(f"{name} ({count:,})" for name, count in found[key].items()))
+    lines.append(f"Groups with equal pixels: {len(found['duplicates'])}, each kept on one side of every split")
+    lines += ["  " + " = ".join(group) for group in found["duplicates"][:_LISTED]]
+    lines.append(f"Groups with conflicting labels: {len(found['conflicts'])}")
+    lines += ["  " + " = ".join("{path} [{label}]".format(**i) for i in group) for group in found["conflicts"][:_LISTED]]
+    lines.append(f"Unreadable files: {len(found['unreadable'])}")
+    if len(found["duplicates"]) > _LISTED:
+        lines.append("--json lists every group.")
+    typer.echo("\n".join(lines + found["notes"]))
+    finish(found["unreadable"])
+
+
+@app.command()
+def train(
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The same command resumes it.")],
+    recipe: Annotated[
+        str,
+        typer.Option(metavar="NAME|FILE", help="quick, best, two-stage, two-stage-small, fusion, fusion-small or a file."),
+    ] = "quick",
+    folds: Annotated[int, typer.Option(metavar="N", help="1 makes a single split. The data's own folds are kept.")] = 5,
+    changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe.")] = None,
+    seed: Seed = 0,
+    device: Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda (all GPUs), cuda:N or mps.")] = "auto",
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the jobs on.")] = None,
+) -> None:
+    """Cross-validate a recipe, then leave a report and a deployable model."""
+    from spermorph.recipes.load import parse_overrides
+
+    scores = spermorph.train(data, out, recipe, folds, parse_overrides(changes or []), seed, device, cluster)
+    print_scores(scores, out)
+    typer.echo(f"Model: {out / 'model'}")
+    finish(scores["unreadable"])
+
+
+@app.command()
+def evaluate(
+    source: Annotated[str, typer.Argument(metavar="RUN|MODEL")],
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help="Labelled images to test a model on.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where a model's report goes.")] = None,
+) -> None:
+    """Rebuild a run's report, or test a model on other labelled images."""
+    scores = spermorph.evaluate(source, data, out)
+    print_scores(scores, out or Path(source))
+    if data:
+        typer.echo("\n".join([f"Unlike the training images: {scores['unfamiliar']:.1%}", *scores["notes"]]))
+        finish(scores["unreadable"])
+
+
+@app.command()
+def compare(runs: Annotated[list[Path], typer.Argument(metavar="RUN RUN...")], out: OutFolder) -> None:
+    """Compare runs that have the same folds."""
+    comparison = spermorph.compare(runs, out)
+    for name, scores in comparison["runs"].items():
+        caveats = " (synthetic)" * scores["synthetic"] + " (paper protocol)" * (scores["protocol"] == "paper")
+        typer.echo(f"{name}: accuracy {scores['accuracy']:.1%}, macro-F1 {scores['macro_f1']:.1%}{caveats}")
+    typer.echo(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN")],
+    out: OutFolder,
+    fold: Annotated[str | None, typer.Option(metavar="K", help="[default: the deployed fit]")] = None,
+) -> None:
+    """Write one fold's networks as a model."""
+    typer.echo(f"Model: {spermorph.export(run, out, fold)}")

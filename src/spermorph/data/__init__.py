@@ -1,0 +1,1 @@
+"""Datasets, their folds, and synthetic cells."""

@@ -1,0 +1,1 @@
+"""How members' outputs become one answer: votes, routing, feature classifiers and calibration, in NumPy."""

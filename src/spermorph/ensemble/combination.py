@@ -1,0 +1,110 @@
+"""One description and one evaluation of every way to combine members.
+
+A combination asks a callable for logits. Evaluation answers from stored arrays and prediction from ONNX.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from spermorph.ensemble.calibration import Floats, Indices, as_logits, softmax
+from spermorph.ensemble.votes import ranked_vote
+from spermorph.recipes.schema import Routing, Settings
+
+Ask = Callable[[str, Indices], Floats]
+"""A member's or feature classifier's name, and rows, to that voter's logits for those rows."""
+
+ROUNDS = ("no vote", "first votes", "first and second votes", "reference member", "soft routing")
+
+
+class Voter(Settings):
+    name: str
+    temperature: float = 1.0
+
+    def probabilities(self, ask: Ask, rows: Indices) -> Floats:
+        return softmax(ask(self.name, rows), self.temperature)
+
+
+class Branch(Settings):
+    """Voters over some of the classes. `shares` are those classes' frequencies in training."""
+
+    name: str
+    classes: list[int]
+    shares: list[float]
+    voters: list[Voter]
+    reference: int = 0
+
+
+class Combination(Settings):
+    """A flat soft vote is one branch and no splitter. `boosts` weigh the defect classes against each other."""
+
+    branches: list[Branch]
+    splitter: Voter | None = None
+    vote: Literal["soft", "ranked"] = "soft"
+    routing: Routing = "hard"
+    unsure_below: float = 0.9
+    temperature: float = 1.0
+    boosts: dict[int, float] = {}
+
+    @property
+    def voters(self) -> list[str]:
+        """Every name that may be asked. The first is asked about every cell."""
+        first = [self.splitter.name] if self.splitter else []
+        return first + [voter.name for branch in self.branches for voter in branch.voters]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Per cell. `rounds` index ROUNDS, and `votes` holds each voter's first choice, or -1 where it was not asked."""
+
+    labels: Indices
+    probabilities: Floats
+    routes: Indices
+    rounds: Indices
+    votes: dict[str, Indices]
+
+    @property
+    def confidence(self) -> Floats:
+        return self.probabilities[np.arange(len(self.labels)), self.labels]
+
+
+def decide(combination: Combination, ask: Ask, rows: Indices) -> Decision:
+    """Classify cells, asking each branch only about those that need it."""
+    cells = len(rows)
+    category = combination.splitter.probabilities(ask, rows) if combination.splitter else np.ones((cells, 1))
+    routes = category.argmax(axis=1)
+    threshold = {"hard": 0.0, "unsure": combination.unsure_below, "soft": np.inf}[combination.routing]
+    everywhere = category.max(axis=1) < threshold
+    joint = np.zeros((cells, sum(len(branch.classes) for branch in combination.branches)))
+    labels, rounds, votes = np.zeros(cells, np.intp), np.zeros(cells, np.intp), {}
+    for index, branch in enumerate(combination.branches):
+        classes, asked = np.array(branch.classes), np.flatnonzero(everywhere | (routes == index))
+        # Where a branch is not run, the splitter's belief in it is spread by the classes' frequencies.
+        within = np.tile(branch.shares, (cells, 1))
+        choice, deciding = np.zeros(cells, np.intp), np.zeros(cells, np.intp)
+        votes |= {voter.name: np.full(cells, -1, np.intp) for voter in branch.voters}
+        if branch.voters and len(asked):
+            opinions = np.stack([voter.probabilities(ask, rows[asked]) for voter in branch.voters])
+            within[asked] = opinions.mean(axis=0)
+            for voter, opinion in zip(branch.voters, opinions, strict=True):
+                votes[voter.name][asked] = classes[opinion.argmax(axis=1)]
+            if combination.vote == "ranked":
+                choice[asked], deciding[asked] = ranked_vote(opinions, branch.reference)
+        joint[:, classes] = category[:, [index]] * within
+        routed = routes == index
+        labels[routed], rounds[routed] = classes[choice[routed]], deciding[routed]
+    softly = everywhere | (combination.vote == "soft")
+    labels[softly], rounds[softly] = joint[softly].argmax(axis=1), len(ROUNDS) - 1
+    probabilities = softmax(as_logits(joint), combination.temperature)
+    return Decision(_rebalanced(labels, probabilities, combination.boosts), probabilities, routes, rounds, votes)
+
+
+def _rebalanced(labels: Indices, probabilities: Floats, boosts: dict[int, float]) -> Indices:
+    """Logit adjustment among the defects alone. No cell moves into or out of Normal, so percent normal stays put."""
+    if not boosts:
+        return labels
+    defects = np.array(list(boosts))
+    favoured = defects[(probabilities[:, defects] * list(boosts.values())).argmax(axis=1)]
+    return np.where(np.isin(labels, defects), favoured, labels)

@@ -1,0 +1,77 @@
+"""How unlike a model's training images a cell is.
+
+Two distances are taken, since each misses what the other sees. A network's features notice a strange object, but
+training teaches them to ignore stain and focus. Those are measured directly, as the image's appearance.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spermorph.ensemble.calibration import Arrays, Floats, Indices
+
+FALSE_ALARMS = 0.015
+"""The share of held-out images of the same laboratory that each of the two distances is set to flag."""
+
+_PARTS = 5
+_MOST_IMAGES = 4000
+_NEIGHBOUR = 3
+
+
+@dataclass(frozen=True)
+class Traits:
+    """(cells, width) pooled features and (cells, 7) appearance."""
+
+    features: Floats
+    appearance: Floats
+
+    def __getitem__(self, rows: Indices) -> "Traits":
+        return Traits(self.features[rows], self.appearance[rows])
+
+
+def fit_familiarity(traits: Traits, groups: Indices) -> Arrays:
+    """The limits come from held-out patients or images, because an image is always close to a fit that includes it."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(groups))[:_MOST_IMAGES]
+    distinct = np.unique(groups[rows], return_inverse=True)[1]
+    if distinct.max() == 0:
+        distinct = np.arange(len(rows))
+    part = rng.permutation(distinct.max() + 1)[distinct] % _PARTS
+    held_out = [_distances(_fit(traits[rows[part != k]]), traits[rows[part == k]]) for k in np.unique(part)]
+    limits = np.quantile(np.vstack(held_out), 1 - FALSE_ALARMS, axis=0, method="higher")
+    return _fit(traits[rows]) | {"limits": np.maximum(limits, 1e-6)}
+
+
+def strangeness(arrays: Arrays, traits: Traits) -> Floats:
+    """Per cell, the larger distance as a multiple of its limit. Above 1 is unfamiliar."""
+    return np.asarray((_distances(arrays, traits) / arrays["limits"]).max(axis=1))
+
+
+def _whitening(values: Floats) -> Floats:
+    from sklearn.covariance import ledoit_wolf
+
+    covariance = ledoit_wolf(values.astype(np.float64))[0] if len(values) > 1 else np.eye(values.shape[1])
+    covariance[np.diag_indices_from(covariance)] += 1e-6 + 1e-4 * covariance.diagonal().mean()
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
+
+
+def _fit(traits: Traits) -> Arrays:
+    # Appearance is compared with its nearest neighbours, not a mean: between two known stains lies an unknown one.
+    looks = _whitening(traits.appearance)
+    return {
+        "centre": traits.features.mean(axis=0),
+        "whitening": _whitening(traits.features),
+        "looks": looks,
+        "known": traits.appearance @ looks,
+    }
+
+
+def _distances(arrays: Arrays, traits: Traits) -> Floats:
+    mahalanobis = np.linalg.norm((traits.features - arrays["centre"]) @ arrays["whitening"], axis=1)
+    known = arrays["known"].astype(np.float64)
+    norms, rank = (known**2).sum(axis=1), min(_NEIGHBOUR, len(known)) - 1
+    nearest = [
+        np.partition(norms - 2 * looks @ known.T, rank, axis=1)[:, rank] + (looks**2).sum(axis=1)
+        for looks in np.array_split(traits.appearance.astype(np.float64) @ arrays["looks"], len(mahalanobis) // 1024 + 1)
+    ]
+    return np.c_[mahalanobis, np.sqrt(np.maximum(np.concatenate(nearest), 0))]

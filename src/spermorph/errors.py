@@ -1,0 +1,29 @@
+"""Errors that a user can act on. Each message names the cause and, where there is one, the remedy."""
+
+
+class SpermorphError(Exception):
+    """The request was refused. The command line prints the message and exits with status 2."""
+
+
+class ImageError(SpermorphError):
+    """One image cannot be used. A batch lists it and goes on."""
+
+
+class DataError(SpermorphError):
+    """A dataset cannot be read, or cannot be split without leakage."""
+
+
+class RecipeError(SpermorphError):
+    """A recipe is invalid, or does not fit the data."""
+
+
+class RunError(SpermorphError):
+    """A run cannot be opened, continued or finished."""
+
+
+class ModelError(SpermorphError):
+    """A model is missing, damaged or unfit for the request."""
+
+
+class SampleError(SpermorphError):
+    """A sample cannot be opened or changed as asked."""

@@ -1,0 +1,154 @@
+"""Writes that leave a whole file or none, folder locks, hashes, and CSV that is safe in a spreadsheet."""
+
+import csv
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spermorph.errors import SpermorphError
+
+PathLike = str | os.PathLike[str]
+
+_PARTIAL = ".partial"
+
+
+def _beside(path: Path) -> Path:
+    # The leading dot hides what a kill leaves behind from every folder search.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{uuid.uuid4().hex[:12]}{_PARTIAL}")
+
+
+@contextmanager
+def atomic_file(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
+    """Open a file that takes the place of `path` only once it is complete and on disk."""
+    partial = _beside(path)
+    try:
+        with partial.open(mode, **options) as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def atomic_text(path: Path) -> AbstractContextManager[IO[str]]:
+    return atomic_file(path, "w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Give a folder that becomes `path` only once it is complete. `path` must be absent or vacant."""
+    partial = _beside(path)
+    partial.mkdir()
+    try:
+        yield partial
+        for file in filter(Path.is_file, partial.rglob("*")):
+            with file.open("rb+") as stream:
+                os.fsync(stream.fileno())
+        if path.exists():
+            # Only hidden files can be here, such as a .DS_Store.
+            for hidden in path.glob(".*"):
+                hidden.rename(partial / hidden.name)
+            path.rmdir()
+        partial.rename(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def remove_partials(folder: Path) -> None:
+    """Delete what killed writers left in a folder. The caller holds the folder's lock."""
+    for path in list(folder.rglob(f".*{_PARTIAL}")):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def require_vacant(folder: Path) -> None:
+    """Refuse an output folder that holds something of the user's."""
+    if folder.exists() and (not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir())):
+        raise SpermorphError(f"{folder} already holds other files. Give --out a new or empty folder.")
+
+
+def require_outside_runs(folder: Path) -> None:
+    """Refuse to put a report where it would replace that of a run or a sample, or join a model's files."""
+    if any((folder / mark).exists() for mark in ("run.json", "manifest.json", "sample.sqlite")):
+        raise SpermorphError(f"{folder} holds a run, a model or a sample. Give --out another folder.")
+
+
+@contextmanager
+def locked(folder: Path, wait: float = 0, name: str = ".lock") -> Iterator[None]:
+    """Keep other commands out of a folder. The system releases the lock if the process dies."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / name).acquire(timeout=wait)
+    except filelock.Timeout:
+        raise SpermorphError(f"Another command is working in {folder}. Wait for it to finish.") from None
+    with lock:
+        yield
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic_file(path) as stream:
+        stream.write(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_text(path) as stream:
+        stream.write(text)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def write_rows(stream: IO[str], header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV in which no text can become a spreadsheet formula."""
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_as_text, header))
+    writer.writerows(map(_as_text, row) for row in rows)
+
+
+def _as_text(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with atomic_text(path) as stream:
+        write_rows(stream, header, rows)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with atomic_file(path) as stream:
+        np.savez(stream, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    with np.load(path, allow_pickle=False) as stored:
+        return dict(stored)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def value_hash(value: object) -> str:
+    """A short hash of anything that JSON can hold, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Decoding images, finding and measuring heads, and the views that networks see."""

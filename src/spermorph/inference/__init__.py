@@ -1,0 +1,1 @@
+"""Prediction from a model folder, without PyTorch and without the network."""

@@ -1,0 +1,51 @@
+"""A model's answers on every image of a dataset."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spermorph.data.dataset import Dataset
+from spermorph.ensemble.combination import Decision
+from spermorph.ensemble.familiarity import Traits
+from spermorph.errors import DataError, ImageError
+from spermorph.imaging.decode import pixel_hash
+from spermorph.imaging.views import cut_views
+from spermorph.inference.model import Answers, Model, Views
+from spermorph.parallel import batches, ordered_map
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`dataset` holds the readable images, which `hashes` and `answers` follow."""
+
+    dataset: Dataset
+    hashes: list[str]
+    answers: Answers
+    failures: dict[str, str]
+
+
+def survey(model: Model, dataset: Dataset) -> Survey:
+    hashes: dict[int, str] = {}
+    failures = {}
+
+    def cells() -> Iterator[Views]:
+        for row, found in enumerate(dataset.map(lambda image: (pixel_hash(image), cut_views(image, model.views)))):
+            if isinstance(found, ImageError):
+                failures[dataset.items[row].path] = str(found)
+            else:
+                hashes[row] = found[0]
+                yield found[1]
+
+    parts = list(ordered_map(model.answer, batches(cells(), model.batch), model.lanes))
+    if not parts:
+        raise DataError("None of the images can be read. The first is {}: {}.".format(*next(iter(failures.items()))))
+    return Survey(dataset.subset(hashes), list(hashes.values()), joined(parts), failures)
+
+
+def joined(parts: Sequence[Answers]) -> Answers:
+    decisions = [part.decision for part in parts]
+    columns = [np.concatenate([getattr(d, name) for d in decisions]) for name in ("labels", "probabilities", "routes", "rounds")]
+    votes = {name: np.concatenate([d.votes[name] for d in decisions]) for name in decisions[0].votes}
+    traits = Traits(np.vstack([p.traits.features for p in parts]), np.vstack([p.traits.appearance for p in parts]))
+    return Answers(Decision(*columns, votes=votes), traits, np.concatenate([part.strangeness for part in parts]))  # type: ignore[misc]

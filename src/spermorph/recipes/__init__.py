@@ -1,0 +1,1 @@
+"""Recipes: which networks to train, and how their outputs combine."""

@@ -1,0 +1,126 @@
+"""What a recipe may say. docs/recipes.md explains each key."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from spermorph.imaging.views import View
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Side = Annotated[int, Field(ge=16, le=1024)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Kernel = Literal["linear", "poly", "rbf", "sigmoid"]
+Routing = Literal["hard", "soft", "unsure"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Phases(Settings):
+    """The two-stage paper's curriculum, in epochs: everything slowly, the classifier alone, then stage after stage."""
+
+    warm_up: int = Field(2, ge=0)
+    classifier_only: int = Field(3, ge=0)
+    stages: Count = 4
+    stage_every: Count = 2
+
+    @property
+    def fully_unfrozen(self) -> int:
+        """The first epoch, from 0, in which the whole network trains at its full rate."""
+        return self.warm_up + self.classifier_only + (self.stages - 1) * self.stage_every
+
+
+class Network(Settings):
+    """One network and how it is trained."""
+
+    backbone: str
+    weights: str = "pretrained"
+    drop_stages: int = Field(0, ge=0, le=2)
+    view: Literal["head", "whole", "both", "auto"] = "auto"
+    size: Side = 64
+    whole_size: Side = 96
+    window: float = Field(2.0, ge=1, le=8)
+    flips: bool = False
+
+    epochs: Count = 8
+    min_steps: int = Field(0, ge=0)
+    epoch_length: float = Field(1.0, gt=0)
+    patience: int = Field(0, ge=0)
+    phases: Phases | None = None
+
+    batch: int = Field(32, ge=2)
+    accumulate: Count = 1
+    checkpointing: bool = False
+    optimizer: Literal["adamw", "sgd", "rmsprop"] = "adamw"
+    lr: float | None = Field(None, gt=0)
+    classifier_lr: float | None = Field(None, gt=0)
+    first_layer_rate: float = Field(1.0, gt=0, le=1)
+    weight_decay: float = Field(0.05, ge=0)
+    smoothing: Share = 0.1
+    mixup: float = Field(0.0, ge=0)
+    average: bool = False
+    augment: Literal["mild", "stain", "paper"] = "mild"
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        """The inputs, each with a backbone of its own. `auto` is settled against the data before this is asked."""
+        head = View("head", self.size, self.window)
+        return {
+            "head": (head,),
+            "whole": (View("whole", self.size),),
+            "both": (head, View("whole", self.whole_size)),
+        }[self.view]
+
+
+class TwoStage(Settings):
+    """A splitter routes each cell to a category, where every member is trained as a specialist and they vote."""
+
+    splitter: Name
+    categories: dict[Name, list[str]] = Field(min_length=1)
+    routing: Routing = "hard"
+    unsure_below: Share = 0.9
+    ablation: bool = False
+
+
+class Fusion(Settings):
+    """Feature classifiers on the members' joined features, and soft votes over networks and classifiers."""
+
+    deploy: str = "auto"
+    reduced: Count = 128
+    kernels: list[Kernel] = ["linear", "poly", "rbf", "sigmoid"]
+    trees: Count = 200
+    steps: Count = 2000
+
+
+class Recipe(Settings):
+    name: str
+    description: str = ""
+    protocol: Literal["nested", "paper"] = "nested"
+    tune_share: float = Field(0.1, gt=0, le=0.5)
+    members: dict[Name, Network] = Field(min_length=1)
+    two_stage: TwoStage | None = None
+    fusion: Fusion | None = None
+    student: Network | None = None
+    teacher: str = ""
+    balance: Share = 0.0
+    review_below: Share = 0.8
+    int8: bool = False
+    credit: list[str] = []
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.two_stage and self.fusion:
+            raise ValueError("a recipe has two_stage or fusion, not both")
+        if self.two_stage and self.two_stage.splitter not in self.members:
+            raise ValueError(f"the splitter {self.two_stage.splitter!r} is none of the members")
+        if self.two_stage and "splitter" in self.two_stage.categories:
+            raise ValueError("the category name 'splitter' is reserved")
+        if self.fusion and len(self.members) < 2:
+            raise ValueError("fusion needs at least two members")
+        if self.teacher and not self.student:
+            raise ValueError("a teacher needs a [student]; use the recipe best")
+        if "student" in self.members:
+            raise ValueError("the member name 'student' is reserved")
+        return self

@@ -1,0 +1,1 @@
+"""Everything that needs PyTorch: networks, augmentation, the loop, jobs and export."""

@@ -1,0 +1,118 @@
+"""A split's fit as a model folder."""
+
+import shutil
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from spermorph import __version__, taxonomy
+from spermorph.data.folds import Split
+from spermorph.ensemble.calibration import softmax
+from spermorph.ensemble.classifiers import FeatureClassifier
+from spermorph.errors import ModelError
+from spermorph.evaluation.metrics import headline, normal_counts
+from spermorph.evaluation.results import pooled
+from spermorph.files import PathLike, atomic_folder, require_vacant, value_hash, write_arrays
+from spermorph.inference.manifest import FAMILIARITY, Graph, Manifest, TrainingData, classifier_file, seal
+from spermorph.recipes.members import Member
+from spermorph.runs import Run
+from spermorph.training.design import WHOLE_CELL_HEAD_LENGTHS
+from spermorph.training.dispatch import cpu_threads
+from spermorph.training.features import FeatureFitter
+from spermorph.training.graphs import try_int8, write_graph
+from spermorph.training.jobs import trained_network
+from spermorph.training.lookout import lookout
+from spermorph.training.pixels import cut_all, read_rows
+
+_INT8_CHECK_IMAGES = 2000
+
+
+def export(run: PathLike, out: PathLike, fold: str | int | None = None) -> Path:
+    """Write one fold's fit, or the deployed one, as a model. The run's data must still be where it was."""
+    opened = Run.open(run)
+    split = opened.split(None if fold is None else str(fold))
+    require_vacant(Path(out))
+    with tempfile.TemporaryDirectory() as views:
+        wanted = {view for member in opened.members.values() for view in member.settings.views}
+        cut_all(opened.dataset, opened.design.hashes, wanted, Path(views))
+        export_split(opened, split, Path(out), Path(views))
+    return Path(out)
+
+
+def export_split(run: Run, split: Split, out: Path, views: Path) -> None:
+    name, combination = run.deployed(split)
+    classifiers = [run.classifiers[voter] for voter in combination.voters if voter not in run.members]
+    needed = {*combination.voters, *(member for classifier in classifiers for member in classifier.members)}
+    members = [member for member in run.members.values() if member.name in needed]
+    results = pooled(run)
+    counts = Counter(run.dataset.items[row].label for row in split.train)
+    with atomic_folder(out) as folder:
+        _write_classifiers(run, split, classifiers, folder)
+        shutil.copyfile(run.finished(run.step(split, "familiarity")), folder / FAMILIARITY)
+        manifest = Manifest(
+            spermorph=__version__,
+            name=run.recipe.name,
+            classes=list(run.classes),
+            graphs={member.name: _graph(run, split, member, views, folder) for member in members},
+            classifiers=classifiers,
+            combination_name=name,
+            combination=combination,
+            lookout=lookout(run, split),
+            review_below=run.recipe.review_below,
+            assessed=_assessed(run, members),
+            head_lengths=run.design.head_lengths,
+            data=TrainingData(
+                counts={label: counts[label] for label in run.classes},
+                synthetic=run.dataset.synthetic,
+                credit=run.recipe.credit,
+                hash=value_hash(run.design.hashes),
+            ),
+            scores=headline(results),
+            normal_counts=normal_counts(results),
+        )
+        seal(manifest, folder)
+
+
+def _assessed(run: Run, members: list[Member]) -> list[str]:
+    """A region counts only if the model both sees it and was taught its defects."""
+    taught = {taxonomy.REGION_OF.get(name) for name in run.classes}
+    if taxonomy.ABNORMAL in run.classes or not set(run.classes) <= set(taxonomy.KNOWN):
+        taught |= {"head", "midpiece"}
+    whole = any(view.kind == "whole" for member in members for view in member.settings.views)
+    if not whole or run.design.head_lengths < WHOLE_CELL_HEAD_LENGTHS:
+        taught.discard("tail")
+    return [region for region in taxonomy.REGIONS if region in taught]
+
+
+def _graph(run: Run, split: Split, member: Member, views: Path, folder: Path) -> Graph:
+    network, path = trained_network(run, split, member), folder / f"{member.name}.onnx"
+    outputs, rng = run.outputs_of(member), np.random.default_rng(0)
+    rows = np.r_[rng.permutation(split.tune), rng.permutation(split.train)]
+    rows = rows[~np.isin(rows, split.test)]
+    write_graph(network, [read_rows(views, view, rows[:8]) for view in network.views], path)
+    rows = rows[outputs[rows] >= 0][:_INT8_CHECK_IMAGES]
+    small = run.recipe.int8 and not run.recipe.fusion and len(rows) > 0 and try_int8(
+        path, [view.kind for view in network.views], [read_rows(views, view, rows) for view in network.views], outputs[rows]
+    )
+    return Graph(
+        file=path.name,
+        views=list(network.views),
+        backbone=member.settings.backbone,
+        licence=network.each_tower()[0].licence,
+        precision="int8" if small else "float32",
+    )
+
+
+def _write_classifiers(run: Run, split: Split, classifiers: list[FeatureClassifier], folder: Path) -> None:
+    if not run.recipe.fusion:
+        return
+    fitter, stored = FeatureFitter(run, split, run.recipe.fusion), run.ask(split)
+    for classifier in classifiers:
+        with cpu_threads(run):
+            arrays = fitter.fit(classifier)
+        refitted = classifier.logits(arrays, lambda member: fitter.features(member)[split.tune])
+        if np.abs(softmax(refitted) - softmax(stored(classifier.name, split.tune))).mean() > 0.02:
+            raise ModelError(f"{classifier.name} no longer fits as it did. Use the library versions that trained it.")
+        write_arrays(folder / classifier_file(classifier.name), arrays)

@@ -1,0 +1,102 @@
+"""A trained network as an ONNX file, proved against PyTorch on real images."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from spermorph.data.folds import Rows
+from spermorph.ensemble.calibration import Floats, softmax
+from spermorph.errors import ModelError
+from spermorph.imaging.decode import Image
+from spermorph.inference.runtime import Session
+from spermorph.parallel import cores
+from spermorph.taxonomy import RARE_SHARE
+from spermorph.training.networks import Classifier
+
+TOLERANCE = 2e-3
+INT8_ACCURACY_LOSS = 0.003
+INT8_AGREEMENT = 0.98
+
+_PROOF_IMAGES = 7
+_CALIBRATION_IMAGES = 128
+
+
+def write_graph(network: Classifier, views: Sequence[Image], path: Path) -> None:
+    """`views` holds real images for each of the network's inputs."""
+    inputs = [torch.from_numpy(view[:_PROOF_IMAGES]) for view in views]
+    cells = torch.export.Dim("cells")
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network,
+            tuple(view[[0, -1]] for view in inputs),
+            input_names=[view.kind for view in network.views],
+            output_names=["logits", "features"],
+            dynamic_shapes=(tuple({0: cells} for _ in inputs),),
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    # The exporter notes each node's source line, with the paths of the machine that trained it.
+    for holder in (program.model.graph, *program.model.graph.all_nodes()):
+        holder.metadata_props.clear()
+    # One ONNX file cannot pass 2 GiB, so ViT-Huge keeps its weights in a second.
+    program.save(path, external_data=sum(parameter.nbytes for parameter in network.parameters()) > 1.5e9)
+    del program
+    with torch.no_grad():
+        expected = [output.numpy() for output in network(*inputs)]
+    exported = Session(path, cores(), gpu=False)([view.numpy() for view in inputs])
+    for ours, theirs in zip(exported, expected, strict=True):
+        if not (gap := np.abs(ours - theirs).max() / max(np.abs(theirs).max(), 1)) <= TOLERANCE:
+            raise ModelError(f"{path.name} differs from PyTorch by {gap:.2g} of its range. Use another backbone.")
+
+
+def _logits(path: Path, views: Sequence[Image]) -> Floats:
+    session = Session(path, cores(), gpu=False)
+    return np.vstack([session([view[start : start + 32] for view in views])[0] for start in range(0, len(views[0]), 32)])
+
+
+def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], answers: Rows) -> bool:
+    """Replace a graph by its int8 form, if on these images that loses under 0.3 points and no rare class's recall."""
+    from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+
+    class Reader(CalibrationDataReader):  # type: ignore[misc]
+        starts = iter(range(0, min(len(answers), _CALIBRATION_IMAGES), 16))
+
+        def get_next(self) -> dict[str, Any] | None:
+            start = next(self.starts, None)
+            return None if start is None else {n: view[start : start + 16] for n, view in zip(names, views, strict=True)}
+
+    small = path.with_suffix(".int8")
+    logging.disable(logging.WARNING)
+    try:
+        # Seven-bit weights: with eight, processors without VNNI saturate, and the laboratory's PC would differ.
+        quantize_static(
+            path,
+            small,
+            Reader(),
+            op_types_to_quantize=["Conv", "Add", "MaxPool", "Relu"],
+            per_channel=True,
+            reduce_range=True,
+            activation_type=QuantType.QUInt8,
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+    if loses_nothing(_logits(path, views), _logits(small, views), answers):
+        small.replace(path)
+        return True
+    small.unlink()
+    return False
+
+
+def loses_nothing(full: Floats, small: Floats, answers: Rows) -> bool:
+    lost = (full.argmax(1) == answers).astype(int) - (small.argmax(1) == answers)
+    rare = np.bincount(answers) < RARE_SHARE * len(answers)
+    # Most of these images were trained on and are easy, so the probabilities must also stay close.
+    overlap = np.minimum(softmax(full), softmax(small)).sum(axis=1).mean()
+    return bool(lost.mean() < INT8_ACCURACY_LOSS and np.all(np.bincount(answers, lost)[rare] <= 0) and overlap >= INT8_AGREEMENT)
