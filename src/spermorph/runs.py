@@ -20,6 +20,7 @@ from spermorph.ensemble.combination import Ask, Combination
 from spermorph.ensemble.fusion import fusion_classifiers
 from spermorph.errors import RunError
 from spermorph.files import PathLike, atomic_folder, read_arrays, read_json, value_hash, write_json
+from spermorph.imaging.views import View
 from spermorph.recipes.members import STUDENT, Member, members
 from spermorph.recipes.schema import Recipe
 
@@ -112,6 +113,10 @@ class Run:
     @cached_property
     def members(self) -> dict[str, Member]:
         return {member.name: member for member in members(self.recipe, self.classes)}
+
+    @property
+    def wanted_views(self) -> set[View]:
+        return {view for member in self.members.values() for view in member.settings.views}
 
     @cached_property
     def classifiers(self) -> dict[str, FeatureClassifier]:

@@ -9,9 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spermorph.imaging.decode import Image, shrunk
+from spermorph.imaging.tails import MARGIN, trace_tail
+
+WHOLE_CELL_HEAD_LENGTHS = 5.0
+"""A cell is about 12 head lengths long, so a crop wider than this shows a good part of its tail."""
 
 _SEARCH_SIDE = 256
 _LEAST_CONTRAST = 12
+_RIVALS = 6
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,29 @@ def find_head(crop: Image) -> Head | None:
     outlines = _thick_parts(depth, 0.4 * min(float(depth.max()), 0.08 * max(small.shape[:2])))
     if not outlines:
         return None
-    return fit_head(_likeliest(outlines, density), density).scaled(max(crop.shape[:2]) / max(small.shape[:2]))
+    zoom = max(crop.shape[:2]) / max(small.shape[:2])
+    if len(outlines) == 1:
+        return fit_head(outlines[0], density).scaled(zoom)
+    ranked = sorted(outlines, key=lambda outline: -_prominence(outline, density))[:_RIVALS]
+    head = fit_head(ranked[0], density).scaled(zoom)
+    rivals = [fit_head(o, density).scaled(zoom) for o in ranked[1:] if cv2.contourArea(o) > 0.4 * cv2.contourArea(ranked[0])]
+    if not rivals or max(crop.shape[:2]) < WHOLE_CELL_HEAD_LENGTHS * max(one.length for one in (head, *rivals)):
+        return head
+    return max(head, *rivals, key=lambda one: _share_spanned(crop, one))
+
+
+def _share_spanned(crop: Image, head: Head) -> float:
+    """In a crop of a whole cell a neighbour is often nearer the centre, but only the cell itself fills the crop."""
+    centre = complex(head.x, head.y)
+    points = np.r_[centre, trace_tail(crop, centre, head.length, head.angle)[0]]
+    spans = [
+        (min(along.max() + MARGIN * head.length, side) - max(along.min() - MARGIN * head.length, 0)) / side
+        for along, side in ((points.imag, crop.shape[0]), (points.real, crop.shape[1]))
+    ]
+    cut = min(head.x, head.y, crop.shape[1] - head.x, crop.shape[0] - head.y) < 0.5 * head.length
+    # A neighbour's tail may span the crop too, but the cell's own head lies in a corner of its box, or at one end.
+    away = max(abs(head.x / crop.shape[1] - 0.5), abs(head.y / crop.shape[0] - 0.5))
+    return float(sum(spans) + away) * (0.5 if cut else 1)
 
 
 def _thick_parts(depth: NDArray[Any], radius: float) -> list[NDArray[Any]]:
@@ -84,17 +111,11 @@ def _thick_parts(depth: NDArray[Any], radius: float) -> list[NDArray[Any]]:
     return [outline for outline in outlines if cv2.contourArea(outline) >= 4]
 
 
-def _likeliest(outlines: list[NDArray[Any]], density: NDArray[Any]) -> NDArray[Any]:
-    """Choose among blobs by their mass of stain and their nearness to the crop's centre."""
-    if len(outlines) == 1:
-        return outlines[0]
+def _prominence(outline: NDArray[Any], density: NDArray[Any]) -> float:
+    """A blob's mass of stain and its nearness to the crop's centre."""
     height, width = density.shape
-
-    def score(outline: NDArray[Any]) -> float:
-        left, top, across, down = cv2.boundingRect(outline)
-        mass = float(density[top : top + down, left : left + across].sum())
-        away = math.hypot((left + across / 2) / width - 0.5, (top + down / 2) / height - 0.5)
-        cut = left == 0 or top == 0 or left + across == width or top + down == height
-        return math.sqrt(mass) * (0.3 if cut else 1) / (0.1 + away)
-
-    return max(outlines, key=score)
+    left, top, across, down = cv2.boundingRect(outline)
+    mass = float(density[top : top + down, left : left + across].sum())
+    away = math.hypot((left + across / 2) / width - 0.5, (top + down / 2) / height - 0.5)
+    cut = left == 0 or top == 0 or left + across == width or top + down == height
+    return math.sqrt(mass) * (0.3 if cut else 1) / (0.1 + away)

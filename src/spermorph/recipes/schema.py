@@ -59,8 +59,6 @@ class Network(Settings):
     first_layer_rate: float = Field(1.0, gt=0, le=1)
     weight_decay: float = Field(0.05, ge=0)
     smoothing: Share = 0.1
-    mixup: float = Field(0.0, ge=0)
-    average: bool = False
     augment: Literal["mild", "stain", "paper"] = "mild"
 
     @property

@@ -12,7 +12,7 @@ from spermorph.ensemble.fusion import fusion_votes
 from spermorph.errors import DataError, RecipeError
 from spermorph.files import file_hash, value_hash
 from spermorph.imaging.decode import Image
-from spermorph.imaging.heads import find_head
+from spermorph.imaging.heads import WHOLE_CELL_HEAD_LENGTHS, find_head
 from spermorph.recipes.members import STUDENT, members
 from spermorph.recipes.schema import Network, Recipe
 from spermorph.runs import Design, Run
@@ -21,8 +21,6 @@ from spermorph.training.networks import require_backbone
 REVISION = 1
 """Part of every job's key. Raise it when the same settings would train a different network."""
 
-WHOLE_CELL_HEAD_LENGTHS = 5.0
-"""A cell is about 12 head lengths long, so a crop wider than this shows a good part of its tail."""
 
 
 def design_run(dataset: Dataset, recipe: Recipe, folds: int, seed: int) -> Design:

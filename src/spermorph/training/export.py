@@ -18,7 +18,7 @@ from spermorph.files import PathLike, atomic_folder, require_vacant, value_hash,
 from spermorph.inference.manifest import FAMILIARITY, Graph, Manifest, TrainingData, classifier_file, seal
 from spermorph.recipes.members import Member
 from spermorph.runs import Run
-from spermorph.training.design import WHOLE_CELL_HEAD_LENGTHS
+from spermorph.imaging.heads import WHOLE_CELL_HEAD_LENGTHS
 from spermorph.training.dispatch import cpu_threads
 from spermorph.training.features import FeatureFitter
 from spermorph.training.graphs import try_int8, write_graph
@@ -35,8 +35,7 @@ def export(run: PathLike, out: PathLike, fold: str | int | None = None) -> Path:
     split = opened.split(None if fold is None else str(fold))
     require_vacant(Path(out))
     with tempfile.TemporaryDirectory() as views:
-        wanted = {view for member in opened.members.values() for view in member.settings.views}
-        cut_all(opened.dataset, opened.design.hashes, wanted, Path(views))
+        cut_all(opened.dataset, opened.design.hashes, opened.wanted_views, Path(views))
         export_split(opened, split, Path(out), Path(views))
     return Path(out)
 

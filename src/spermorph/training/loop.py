@@ -70,7 +70,6 @@ class Trainer:
         self.steps = schedule.steps_per_epoch(settings, len(lesson.train))
         self.history: list[dict[str, float]] = []
         self.best: dict[str, Tensor] = {}
-        self.ema: Any = None
 
     def fit(self, checkpoint: Path | None = None, tick: Callable[[float], None] = lambda done: None) -> None:
         """`tick` hears the share that is done after every step, and may raise to stop the job."""
@@ -89,9 +88,6 @@ class Trainer:
                 saved = time.monotonic()
         if self.best:
             self.network.load_state_dict(self.best)
-        if self.ema is not None:
-            self.plain = {k: v.clone() for k, v in self.network.state_dict().items()}
-            self.network.load_state_dict(self.ema.module.state_dict())
         self.optimizer.zero_grad()
 
     def _epoch(self, epoch: int, tick: Callable[[float], None]) -> float:
@@ -108,15 +104,11 @@ class Trainer:
             self.optimizer.zero_grad()
             # Batch normalisation needs two images at the least.
             for part in np.array_split(batch, min(settings.accumulate, settings.batch // 2)):
-                loss = self._loss(part, generator, rng) * (len(part) / len(batch))
+                loss = self._loss(part, generator) * (len(part) / len(batch))
                 self.scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
                 total += loss.detach()
             self.scaler.step(self.optimizer)
             self.scaler.update()
-            if settings.average and done > 0.5 and step % 4 == 0:
-                if self.ema is None:
-                    self.ema = torch.optim.swa_utils.AveragedModel(self.network, use_buffers=True)
-                self.ema.update_parameters(self.network)
             tick(done)
         return float(total) / self.steps
 
@@ -127,15 +119,10 @@ class Trainer:
         # A frozen backbone keeps its normalisation statistics too.
         self.network.train(schedule.is_learning(self.settings, epoch, 1.0))
 
-    def _loss(self, batch: Rows, generator: torch.Generator, rng: np.random.Generator) -> Tensor:
+    def _loss(self, batch: Rows, generator: torch.Generator) -> Tensor:
         views = zip(self.pixels[self.lesson.train[batch]], self.pixels.views, strict=True)
         inputs = [augment(pixels, view, self.settings.augment, generator) for pixels, view in views]
         targets = self.targets[torch.from_numpy(batch)]
-        if self.settings.mixup:
-            shares = rng.beta(self.settings.mixup, self.settings.mixup, len(batch))
-            other = torch.from_numpy(np.minimum(shares, 1 - shares).astype(np.float32)).to(targets.device)
-            inputs = [pixels.lerp(pixels.roll(1, 0), other.view(-1, 1, 1, 1)) for pixels in inputs]
-            targets = targets.lerp(targets.roll(1, 0), other[:, None])
         with _autocast(self.pixels.device, self.dtype):
             logits = self.network.logits(inputs)
         return functional.cross_entropy(logits.float(), targets, label_smoothing=self.settings.smoothing)

@@ -69,5 +69,12 @@ def draw_field(labels: Sequence[str], stain: str, rng: np.random.Generator, head
     """A camera's field with one cell of each label, heads apart. Also gives the heads' centres."""
     places = [complex(x, y) for x in range(160, FIELD_SHAPE[1], 240) for y in range(150, FIELD_SHAPE[0], 240)]
     centres = [complex(places[index] + complex(*rng.uniform(-50, 50, 2))) for index in rng.permutation(len(places))]
-    cells = [draw_cell(label, rng).moved(head, centre) for label, centre in zip(labels, centres, strict=False)]
+
+    def inside(cell: Cell) -> float:
+        x, y = cell.points.real, cell.points.imag
+        return float(np.mean((x > 0) & (x < FIELD_SHAPE[1]) & (y > 0) & (y < FIELD_SHAPE[0])))
+
+    # A photographer frames whole cells, so each is turned until its tail stays in the field.
+    drawn = [(draw_cell(label, rng), centre) for label, centre in zip(labels, centres, strict=False)]
+    cells = [max((cell.moved(head * 1j**turn, centre) for turn in range(4)), key=inside) for cell, centre in drawn]
     return paint(cells, FIELD_SHAPE, head, stain, rng), centres[: len(cells)]

@@ -1,0 +1,53 @@
+"""What each choice in `quick` and `best` is worth, on one split's tuning part. No test part is read.
+
+python benchmarks/ablation.py DATA OUT [ROW...]
+"""
+
+import sys
+from pathlib import Path
+
+from rich.console import Console
+
+from spermorph.data.dataset import open_dataset
+from spermorph.recipes.load import load_recipe
+from spermorph.runs import Run
+from spermorph.training.design import design_run
+from spermorph.training.stages import finish_jobs
+
+TUNE_SHARE = 0.3
+CONVNEXT = {"backbone": "convnext_tiny.fb_in22k_ft_in1k", "lr": 3e-4, "classifier_lr": 2e-3, "first_layer_rate": 0.3}
+CHANGES = {
+    "quick": {},
+    "whole-view": {"view": "whole"},
+    "both-views": {"view": "both", "whole_size": 64},
+    "96-px": {"size": 96},
+    "all-stages": {"drop_stages": 0},
+    "mild-augmentation": {"augment": "mild"},
+    "twice-as-long": {"epochs": 24, "min_steps": 600},
+    "resnet-34": {"backbone": "resnet34.a1_in1k"},
+    "convnext": CONVNEXT | {"epochs": 8, "min_steps": 200},
+}
+
+
+def scores(recipe, data, out):
+    run = Run(out, design_run(open_dataset(data), recipe, folds=1, seed=0))
+    run.save()
+    finish_jobs(run, "auto", None, Console(stderr=True))
+    split = run.split()
+    for name, combination in (run.offered(split) | dict([run.deployed(split)])).items():
+        right, loss = run.tuner(split).merit(combination)
+        print(f"{out.name:8} {name:20} {right / len(split.tune):6.1%} of {len(split.tune)}, log loss {-loss / len(split.tune):.3f}")
+
+
+def main(data, out, *rows):
+    quick = load_recipe("quick", {"tune_share": TUNE_SHARE})
+    (base,) = quick.members.values()
+    members = {name: base.model_copy(update=change) for name, change in CHANGES.items() if name in rows or not rows}
+    if members:
+        scores(quick.model_copy(update={"members": members}), data, Path(out) / "changes")
+    if "best" in rows or not rows:
+        scores(load_recipe("best", {"tune_share": TUNE_SHARE}), data, Path(out) / "best")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,121 @@
+"""The real images that SPERMORPH_DATA points to, and scores against their publishers' outlines."""
+
+import json
+import os
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from spermorph.imaging import decode
+from spermorph.imaging.fields import find_cells
+from spermorph.imaging.tails import trace_tail
+from spermorph.imaging.heads import find_head
+
+DATA = Path(os.environ.get("SPERMORPH_DATA", "no-data"))
+
+
+def outlined_fields(step=1):
+    """Each Sperm Parsing field, with a dict from part to polygons for each of its cells."""
+    for path in sorted((DATA / "SpermParsing" / "fields").glob("*.jpg"))[::step]:
+        cells = defaultdict(lambda: defaultdict(list))
+        for shape in json.loads((path.parents[1] / "outlines" / f"{path.stem}.json").read_bytes())["shapes"]:
+            cells[shape["group_id"]][shape["label"]].append(np.array(shape["points"]))
+        yield decode.read(path), [cell for cell in cells.values() if cell["Nucleus"] or cell["Acrosome"]]
+
+
+def filled(polygons, shape):
+    mask = np.zeros(shape[:2], np.uint8)
+    for polygon in polygons:
+        cv2.fillPoly(mask, [np.rint(polygon * 16).astype(np.int32)], 1, shift=4)
+    return mask
+
+
+def head_mask(cell, shape):
+    parts = filled(cell["Nucleus"] + cell["Acrosome"] + cell["Vacuole"], shape)
+    closed = cv2.morphologyEx(parts, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    outline = max(cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=cv2.contourArea)
+    return cv2.drawContours(np.zeros_like(parts), [outline], 0, 1, cv2.FILLED), outline[:, 0]
+
+
+def axes(outline):
+    """Length and width along the principal axes."""
+    moments = cv2.moments(outline)
+    angle = np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
+    turned = (outline[:, 0] + 1j * outline[:, 1]) * np.exp(-1j * angle)
+    return np.ptp(turned.real), np.ptp(turned.imag)
+
+
+def resized(zoom):
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    return lambda image: (cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=method), zoom, None)
+
+
+def through_eyepiece(image):
+    lit = cv2.circle(np.zeros(image.shape[:2], np.uint8), (640, 512), 500, 1, cv2.FILLED)
+    return image * lit[..., None], 1, lit
+
+
+def restained(order):
+    return lambda image: (np.ascontiguousarray(image[..., order]), 1, None)
+
+
+def finding_scores(change=resized(1), step=1):  # noqa: B008
+    """A found head is right if its centre lies in an outlined one. Heads that the edge cuts count on neither side."""
+    right = wrong = missed = 0
+    fits = []
+    for image, cells in outlined_fields(step):
+        changed, zoom, lit = change(image)
+        lit = np.ones(image.shape[:2], np.uint8) if lit is None else lit
+        inside = cv2.erode(lit, np.ones((9, 9), np.uint8), borderValue=0)
+        found = [cell.outlined for cell in find_cells(changed).cells if not cell.excluded]
+        for cell in cells:
+            mask, outline = head_mask(cell, image.shape)
+            hit = next((one for one in found if mask[int(one.head.y / zoom), int(one.head.x / zoom)]), None)
+            found = [one for one in found if one is not hit]
+            if not inside[outline[:, 1], outline[:, 0]].all():
+                continue
+            right, missed = right + bool(hit), missed + (not hit)
+            if hit:
+                ours, (length, width) = filled([hit.outline / zoom], image.shape), axes(outline)
+                acrosome = np.count_nonzero(mask > filled(cell["Nucleus"], image.shape)) / np.count_nonzero(mask)
+                dice = 2 * np.count_nonzero(ours & mask) / (np.count_nonzero(ours) + np.count_nonzero(mask))
+                errors = hit.shape.length / zoom / length - 1, hit.shape.width / zoom / width - 1
+                fits.append((dice, *np.abs(errors), abs(hit.shape.acrosome - acrosome)))
+        wrong += len(found)
+    _, length, width, acrosome = np.median(fits, axis=0)
+    return {
+        "f1": 2 * right / (2 * right + wrong + missed),
+        "right": right,
+        "wrong": wrong,
+        "missed": missed,
+        "dice": np.mean(fits, axis=0)[0],
+        "length_error": length,
+        "width_error": width,
+        "acrosome_error": acrosome,
+    }
+
+
+def whole_cell_scores(step=1):
+    """On crops around each outlined cell, tail and all: how often the head view finds its head, and points it right.
+
+    Also the mean share of a cell's outlined tail that lies in the box which `analyze` cuts for a tail model.
+    """
+    found, pointed, boxed = [], [], []
+    for image, cells in outlined_fields(step):
+        heads = [cell.outlined.head for cell in find_cells(image).cells]
+        for cell in filter(lambda cell: cell["Tail"] and cell["Midpiece"], cells):
+            points = np.vstack([polygon for polygons in cell.values() for polygon in polygons])
+            (left, top), (right, bottom) = np.maximum(points.min(0) - 40, 0).astype(int), (points.max(0) + 40).astype(int)
+            mask, head = head_mask(cell, image.shape)[0], find_head(image[top:bottom, left:right])
+            found.append(bool(head and mask[int(head.y + top), int(head.x + left)]))
+            if found[-1]:
+                neck = np.vstack(cell["Midpiece"]).mean(0) - (head.x + left, head.y + top)
+                pointed.append(neck @ (np.cos(head.angle), np.sin(head.angle)) > 0)
+            for head in (head for head in heads if mask[int(head.y), int(head.x)]):
+                path, tail = trace_tail(image, complex(head.x, head.y), head.length, head.angle)[0], np.argwhere(filled(cell["Tail"], image.shape))[:, ::-1]
+                corners = np.c_[path.real, path.imag]
+                within = (tail >= corners.min(0) - 0.7 * head.length) & (tail <= corners.max(0) + 0.7 * head.length)
+                boxed.append(within.all(axis=1).mean())
+    return {"cells": len(found), "found": np.mean(found), "pointed": np.mean(pointed), "tail_in_box": np.mean(boxed)}
