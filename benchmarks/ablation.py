@@ -17,7 +17,7 @@ from spermorph.training.stages import finish_jobs
 TUNE_SHARE = 0.3
 CONVNEXT = {"backbone": "convnext_tiny.fb_in22k_ft_in1k", "lr": 3e-4, "classifier_lr": 2e-3, "first_layer_rate": 0.3}
 CHANGES = {
-    "quick": {},
+    "base": {},
     "whole-view": {"view": "whole"},
     "both-views": {"view": "both", "whole_size": 64},
     "96-px": {"size": 96},
@@ -36,11 +36,13 @@ def scores(recipe, data, out):
     split = run.split()
     for name, combination in (run.offered(split) | dict([run.deployed(split)])).items():
         right, loss = run.tuner(split).merit(combination)
-        print(f"{out.name:8} {name:20} {right / len(split.tune):6.1%} of {len(split.tune)}, log loss {-loss / len(split.tune):.3f}")
+        print(
+            f"{out.name:8} {name:20} {right / len(split.tune):6.1%} of {len(split.tune)}, log loss {-loss / len(split.tune):.3f}"
+        )
 
 
 def main(data, out, *rows):
-    quick = load_recipe("quick", {"tune_share": TUNE_SHARE})
+    quick = load_recipe("quick", {"tune_share": TUNE_SHARE, "min_steps": 300})
     (base,) = quick.members.values()
     members = {name: base.model_copy(update=change) for name, change in CHANGES.items() if name in rows or not rows}
     if members:

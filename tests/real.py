@@ -10,8 +10,8 @@ import numpy as np
 
 from spermorph.imaging import decode
 from spermorph.imaging.fields import find_cells
-from spermorph.imaging.tails import trace_tail
 from spermorph.imaging.heads import find_head
+from spermorph.imaging.tails import trace_tail
 
 DATA = Path(os.environ.get("SPERMORPH_DATA", "no-data"))
 
@@ -107,14 +107,20 @@ def whole_cell_scores(step=1):
         heads = [cell.outlined.head for cell in find_cells(image).cells]
         for cell in filter(lambda cell: cell["Tail"] and cell["Midpiece"], cells):
             points = np.vstack([polygon for polygons in cell.values() for polygon in polygons])
-            (left, top), (right, bottom) = np.maximum(points.min(0) - 40, 0).astype(int), (points.max(0) + 40).astype(int)
+            (left, top), (right, bottom) = (
+                np.maximum(points.min(0) - 40, 0).astype(int),
+                (points.max(0) + 40).astype(int),
+            )
             mask, head = head_mask(cell, image.shape)[0], find_head(image[top:bottom, left:right])
             found.append(bool(head and mask[int(head.y + top), int(head.x + left)]))
             if found[-1]:
                 neck = np.vstack(cell["Midpiece"]).mean(0) - (head.x + left, head.y + top)
                 pointed.append(neck @ (np.cos(head.angle), np.sin(head.angle)) > 0)
             for head in (head for head in heads if mask[int(head.y), int(head.x)]):
-                path, tail = trace_tail(image, complex(head.x, head.y), head.length, head.angle)[0], np.argwhere(filled(cell["Tail"], image.shape))[:, ::-1]
+                path, tail = (
+                    trace_tail(image, complex(head.x, head.y), head.length, head.angle)[0],
+                    np.argwhere(filled(cell["Tail"], image.shape))[:, ::-1],
+                )
                 corners = np.c_[path.real, path.imag]
                 within = (tail >= corners.min(0) - 0.7 * head.length) & (tail <= corners.max(0) + 0.7 * head.length)
                 boxed.append(within.all(axis=1).mean())

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from spermorph.evaluation.evaluate import evaluate as evaluate
     from spermorph.inference.explain import explain as explain
     from spermorph.inference.model import load_model as load_model
+    from spermorph.lab.adapt import adapt as adapt
+    from spermorph.lab.analysis import analyze as analyze
+    from spermorph.lab.report import report as report
+    from spermorph.lab.report import sign_off as sign_off
+    from spermorph.lab.reviewed import dataset as dataset
+    from spermorph.lab.sample import open_sample as open_sample
     from spermorph.training.demo import demo as demo
     from spermorph.training.export import export as export
     from spermorph.training.train import train as train
@@ -31,6 +37,12 @@ _HOMES = {
     "compare": "evaluation.compare",
     "load_model": "inference.model",
     "explain": "inference.explain",
+    "analyze": "lab.analysis",
+    "report": "lab.report",
+    "sign_off": "lab.report",
+    "open_sample": "lab.sample",
+    "adapt": "lab.adapt",
+    "dataset": "lab.reviewed",
 }
 
 

@@ -110,8 +110,13 @@ def write_text(path: Path, text: str) -> None:
         stream.write(text)
 
 
+def json_text(value: object) -> str:
+    """ASCII, so that a program reads it rightly whatever its system's default encoding."""
+    return json.dumps(value, indent=1, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    write_text(path, json_text(value))
 
 
 def read_json(path: Path) -> Any:

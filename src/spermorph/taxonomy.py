@@ -12,6 +12,7 @@ RARE_SHARE = 0.025
 """A class with less of the data than this is rare, as in the fusion paper's Table 8."""
 
 REGIONS = ("head", "midpiece", "tail", "cytoplasm")
+HEAD_AND_NECK = REGIONS[:2]
 
 _HEAD = ("AmorphousHead", "TaperedHead", "RoundHead", "PyriformHead", "VacuolatedHead", "DoubleHead", "NarrowAcrosome")
 _NECK = ("TwistedNeck", "ThickNeck", "ThinNeck", "AsymmetricNeck")
@@ -51,6 +52,12 @@ def ordered(names: Iterable[str]) -> tuple[str, ...]:
     """The distinct names: known classes in the taxonomy's order, then the user's own in alphabetical order."""
     present = set(names)
     return (*(name for name in KNOWN if name in present), *sorted(present.difference(KNOWN)))
+
+
+def regions_taught(classes: Iterable[str]) -> set[str]:
+    """The regions whose defects the classes name. A class that names none is taken to cover head and neck."""
+    defects = set(classes) - {NORMAL, *UNCOUNTED}
+    return {region for name in defects for region in ([REGION_OF[name]] if name in REGION_OF else HEAD_AND_NECK)}
 
 
 def may_depend_on_tail(name: str) -> bool:

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from spermorph import __version__
-from spermorph.cli import crops, research
+from spermorph.cli import crops, laboratory, research
 from spermorph.cli.output import tell
 from spermorph.errors import SpermorphError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for commands in (crops, research):
+for commands in (laboratory, crops, research):
     app.add_typer(commands.app)
 
 
@@ -39,5 +39,7 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        tell(f"{error.strerror or error}{where}. Check the free space, the path and its permissions, then run it again.")
+        tell(
+            f"{error.strerror or error}{where}. Check the free space, the path and its permissions, then run it again."
+        )
         sys.exit(2)

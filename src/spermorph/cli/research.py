@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import spermorph
+from spermorph.cli.laboratory import print_report
 from spermorph.cli.output import Data, OutFolder, finish, print_scores
 
 app = typer.Typer()
@@ -17,10 +18,12 @@ _LISTED = 10
 
 @app.command()
 def demo(out: OutFolder = Path("spermorph-demo")) -> None:
-    """Draw synthetic cells, then train, evaluate and predict on them."""
+    """Draw synthetic cells, train on them, and report on a synthetic smear."""
     done = spermorph.demo(out)
     print_scores(done.metrics, done.run)
     typer.echo(f"Predictions for new synthetic cells: {done.predictions}")
+    typer.echo("A synthetic smear, with its known answer entered as the review:")
+    print_report(done.report, done.sample)
 
 
 @app.command()
@@ -35,7 +38,9 @@ def synth(
 
 
 @app.command()
-def inspect(data: Data, as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False) -> None:
+def inspect(
+    data: Data, as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False
+) -> None:
     """Show a dataset's classes, sizes, unreadable files and duplicates."""
     found = spermorph.inspect(data)
     if as_json:
@@ -44,14 +49,18 @@ def inspect(data: Data, as_json: Annotated[bool, typer.Option("--json", help="Pr
         return
     lines = [f"{found['n']:,} {'synthetic ' * found['synthetic']}images in {len(found['classes'])} classes"]
     lines += [f"  {name:<20} {count:>7,}" for name, count in found["classes"].items()]
-    lines += ["{}: {min} to {max} px, median {median}".format(side.title(), **found[side]) for side in ("width", "height")]
+    lines += [
+        "{}: {min} to {max} px, median {median}".format(side.title(), **found[side]) for side in ("width", "height")
+    ]
     lines.append(f"Patients: {found['patients'] or 'not named, so folds are by image'}")
     for key in filter(found.get, ("stains", "folds")):
         lines.append(f"{key.title()}: " + ", ".join(f"{name} ({count:,})" for name, count in found[key].items()))
     lines.append(f"Groups with equal pixels: {len(found['duplicates'])}, each kept on one side of every split")
     lines += ["  " + " = ".join(group) for group in found["duplicates"][:_LISTED]]
     lines.append(f"Groups with conflicting labels: {len(found['conflicts'])}")
-    lines += ["  " + " = ".join("{path} [{label}]".format(**i) for i in group) for group in found["conflicts"][:_LISTED]]
+    lines += [
+        "  " + " = ".join("{path} [{label}]".format(**i) for i in group) for group in found["conflicts"][:_LISTED]
+    ]
     lines.append(f"Unreadable files: {len(found['unreadable'])}")
     if len(found["duplicates"]) > _LISTED:
         lines.append("--json lists every group.")
@@ -65,7 +74,9 @@ def train(
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The same command resumes it.")],
     recipe: Annotated[
         str,
-        typer.Option(metavar="NAME|FILE", help="quick, best, two-stage, two-stage-small, fusion, fusion-small or a file."),
+        typer.Option(
+            metavar="NAME|FILE", help="quick, best, two-stage, two-stage-small, fusion, fusion-small or a file."
+        ),
     ] = "quick",
     folds: Annotated[int, typer.Option(metavar="N", help="1 makes a single split. The data's own folds are kept.")] = 5,
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change the recipe.")] = None,

@@ -4,6 +4,7 @@ Two distances are taken, since each misses what the other sees. A network's feat
 training teaches them to ignore stain and focus. Those are measured directly, as the image's appearance.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ class Traits:
         return Traits(self.features[rows], self.appearance[rows])
 
 
-def fit_familiarity(traits: Traits, groups: Indices) -> Arrays:
+def fit_familiarity(traits: Traits, groups: Indices, stains: Sequence[str]) -> Arrays:
     """The limits come from held-out patients or images, because an image is always close to a fit that includes it."""
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(groups))[:_MOST_IMAGES]
@@ -39,12 +40,17 @@ def fit_familiarity(traits: Traits, groups: Indices) -> Arrays:
     part = rng.permutation(distinct.max() + 1)[distinct] % _PARTS
     held_out = [_distances(_fit(traits[rows[part != k]]), traits[rows[part == k]]) for k in np.unique(part)]
     limits = np.quantile(np.vstack(held_out), 1 - FALSE_ALARMS, axis=0, method="higher")
-    return _fit(traits[rows]) | {"limits": np.maximum(limits, 1e-6)}
+    return _fit(traits[rows]) | {"limits": np.maximum(limits, 1e-6), "stains": np.array(stains)[rows]}
 
 
 def strangeness(arrays: Arrays, traits: Traits) -> Floats:
     """Per cell, the larger distance as a multiple of its limit. Above 1 is unfamiliar."""
     return np.asarray((_distances(arrays, traits) / arrays["limits"]).max(axis=1))
+
+
+def nearest_stains(arrays: Arrays, appearance: Floats) -> list[str]:
+    """Per cell, the stain of the training image that looks most like it."""
+    return [str(stain) for gaps in _squared_gaps(arrays, appearance) for stain in arrays["stains"][gaps.argmin(axis=1)]]
 
 
 def _whitening(values: Floats) -> Floats:
@@ -68,10 +74,13 @@ def _fit(traits: Traits) -> Arrays:
 
 def _distances(arrays: Arrays, traits: Traits) -> Floats:
     mahalanobis = np.linalg.norm((traits.features - arrays["centre"]) @ arrays["whitening"], axis=1)
-    known = arrays["known"].astype(np.float64)
-    norms, rank = (known**2).sum(axis=1), min(_NEIGHBOUR, len(known)) - 1
-    nearest = [
-        np.partition(norms - 2 * looks @ known.T, rank, axis=1)[:, rank] + (looks**2).sum(axis=1)
-        for looks in np.array_split(traits.appearance.astype(np.float64) @ arrays["looks"], len(mahalanobis) // 1024 + 1)
-    ]
+    rank = min(_NEIGHBOUR, len(arrays["known"])) - 1
+    nearest = [np.partition(gaps, rank, axis=1)[:, rank] for gaps in _squared_gaps(arrays, traits.appearance)]
     return np.c_[mahalanobis, np.sqrt(np.maximum(np.concatenate(nearest), 0))]
+
+
+def _squared_gaps(arrays: Arrays, appearance: Floats) -> Iterator[Floats]:
+    """(cells, known images), a block of cells at a time."""
+    known = arrays["known"].astype(np.float64)
+    for looks in np.array_split(appearance.astype(np.float64) @ arrays["looks"], len(appearance) // 1024 + 1):
+        yield (known**2).sum(axis=1) - 2 * looks @ known.T + (looks**2).sum(axis=1, keepdims=True)

@@ -19,7 +19,9 @@ def stored(forest: Any, classes: int) -> Arrays:
     trees = [estimator.tree_ for estimator in forest.estimators_]
     roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
     feature = np.concatenate([tree.feature for tree in trees])
-    children = np.vstack([np.c_[t.children_left, t.children_right] + root for t, root in zip(trees, roots, strict=True)])
+    children = np.vstack(
+        [np.c_[t.children_left, t.children_right] + root for t, root in zip(trees, roots, strict=True)]
+    )
     children[feature < 0] = np.arange(np.count_nonzero(feature < 0))[:, None]
     leaves = np.zeros((np.count_nonzero(feature < 0), classes), np.float32)
     leaves[:, forest.classes_] = np.vstack([tree.value[tree.feature < 0, 0] for tree in trees])

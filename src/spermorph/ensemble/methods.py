@@ -66,7 +66,9 @@ class Tuner:
         """Calibrate the combined probabilities, since a mean of calibrated voters is too timid, and set the boosts."""
         temperature = 1.0
         if len(combination.voters) > 1:
-            temperature = fit_temperature(as_logits(decide(combination, self.ask, self.rows).probabilities), self.answers)
+            temperature = fit_temperature(
+                as_logits(decide(combination, self.ask, self.rows).probabilities), self.answers
+            )
         boosts = {
             index: float(max(count, 1) ** -balance)
             for index, (name, count) in enumerate(zip(self.classes, self.counts, strict=True))

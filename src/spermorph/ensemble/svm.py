@@ -60,7 +60,8 @@ def solve(matrix: Floats, features: Floats, labels: Indices, classes: int, cost:
 def decision(arrays: Arrays, features: Floats, kernel: Kernel) -> Floats:
     """(cells, classes) margins."""
     margins = [
-        kernel_matrix(features[start : start + _BLOCK], arrays["support"], kernel, float(arrays["gamma"])) @ arrays["dual"].T
+        kernel_matrix(features[start : start + _BLOCK], arrays["support"], kernel, float(arrays["gamma"]))
+        @ arrays["dual"].T
         for start in range(0, max(len(features), 1), _BLOCK)
     ]
     return np.asarray(np.vstack(margins) + arrays["intercept"])

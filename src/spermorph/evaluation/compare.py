@@ -46,7 +46,10 @@ def compare(runs: Sequence[PathLike], out: PathLike) -> dict[str, Any]:
         Table(
             "Cost",
             ["", "Milliseconds a cell"],
-            [[name, "not timed: its data has moved" if cost is None else f"{cost:.2f}"] for name, cost in costs.items()],
+            [
+                [name, "not timed: its data has moved" if cost is None else f"{cost:.2f}"]
+                for name, cost in costs.items()
+            ],
             "Each run's model on its own decoded images, timed one after another on this machine.",
         ),
     ]
@@ -55,8 +58,12 @@ def compare(runs: Sequence[PathLike], out: PathLike) -> dict[str, Any]:
     scores = {name: metrics.headline(named[name]) | {"milliseconds": costs[name]} for name in named}
     for name, results in named.items():
         recalls = metrics.per_class(results)
-        scores[name]["rare_recall"] = {results.classes[i]: recalls[results.classes[i]]["recall"] for i in metrics.rare_classes(results)}
-    write_text(Path(out) / REPORT, render("comparison.html", title="Comparison of runs", scores=scores, sections=sections))
+        scores[name]["rare_recall"] = {
+            results.classes[i]: recalls[results.classes[i]]["recall"] for i in metrics.rare_classes(results)
+        }
+    write_text(
+        Path(out) / REPORT, render("comparison.html", title="Comparison of runs", scores=scores, sections=sections)
+    )
     comparison = {"runs": scores, "pairs": pairs}
     write_json(Path(out) / METRICS, comparison)
     return comparison

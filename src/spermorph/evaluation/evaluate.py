@@ -41,7 +41,11 @@ def evaluate_run(run: Run) -> dict[str, Any]:
     sections: list[Table | Picture] = [*beside_published(deployed, offered)]
     if recipe.student:
         pair = {STUDENT: deployed, TEACHERS: pooled(run, lambda split: run.offered(split)[run.choice(split)])}
-        sections.append(tables.scores("The student and its teachers", pair, "A fold's student learns from that fold's teachers alone."))
+        sections.append(
+            tables.scores(
+                "The student and its teachers", pair, "A fold's student learns from that fold's teachers alone."
+            )
+        )
     if recipe.two_stage:
         sections += two_stage.sections(run, recipe.two_stage, offered)
     elif recipe.fusion:
@@ -49,7 +53,10 @@ def evaluate_run(run: Run) -> dict[str, Any]:
     elif len(offered) > 1:
         sections.append(tables.scores("Members", offered))
     histories = {name: [run.record(split, name)["history"] for split in run.folds] for name in run.members}
-    sections += [plots.learning(histories, "loss", "Training loss"), plots.learning(histories, "tune_accuracy", "Tuning accuracy")]
+    sections += [
+        plots.learning(histories, "loss", "Training loss"),
+        plots.learning(histories, "tune_accuracy", "Tuning accuracy"),
+    ]
     facts = {
         "recipe": recipe.name,
         "combination": run.deployed(run.split())[0],
@@ -57,13 +64,21 @@ def evaluate_run(run: Run) -> dict[str, Any]:
         "notes": list(run.dataset.notes),
         "unreadable": run.design.unreadable,
         "combinations": {
-            name: {"accuracy": float(results.right.mean()), "macro_f1": float(metrics.macro_f1(metrics.matrix_of(results)))}
+            name: {
+                "accuracy": float(results.right.mean()),
+                "macro_f1": float(metrics.macro_f1(metrics.matrix_of(results))),
+            }
             for name, results in (offered | (pair if recipe.student else {})).items()
         },
     }
     strangeness = np.concatenate([run.arrays(split, "strangeness")["test"] for split in run.folds])
-    title, class_title = f"{recipe.name} on {run.dataset.source.name}", "Classes" + " (Table 6)" * bool(recipe.two_stage)
-    return write_report(run.path, title, deployed, strangeness, recipe.review_below, run.design.hashes, facts, sections, class_title)
+    title, class_title = (
+        f"{recipe.name} on {run.dataset.source.name}",
+        "Classes" + " (Table 6)" * bool(recipe.two_stage),
+    )
+    return write_report(
+        run.path, title, deployed, strangeness, recipe.review_below, run.design.hashes, facts, sections, class_title
+    )
 
 
 def _evaluate_model(model: Model, data: PathLike, out: Path) -> dict[str, Any]:
@@ -79,7 +94,9 @@ def _evaluate_model(model: Model, data: PathLike, out: Path) -> dict[str, Any]:
     seen = survey(model, dataset)
     items = seen.dataset.items
     if value_hash(seen.hashes) == model.manifest.data.hash:
-        notes.append("These are the very images that the model was trained on, so the scores say nothing about new ones.")
+        notes.append(
+            "These are the very images that the model was trained on, so the scores say nothing about new ones."
+        )
     probabilities = seen.answers.decision.probabilities @ np.eye(len(classes))[of_model]
     results = Results(
         seen.dataset,
@@ -109,6 +126,12 @@ def _common_classes(model: Sequence[str], data: Sequence[str]) -> tuple[tuple[st
         return taxonomy.ABNORMAL if coarse and name in taxonomy.REGION_OF else name
 
     if not set(map(common, model)) & set(map(common, data)):
-        raise DataError(f"The data's classes ({', '.join(data)}) are none of the model's ({', '.join(model)}). Rename them.")
+        raise DataError(
+            f"The data's classes ({', '.join(data)}) are none of the model's ({', '.join(model)}). Rename them."
+        )
     classes = taxonomy.ordered(map(common, [*model, *data]))
-    return classes, np.array([classes.index(common(name)) for name in model]), {n: classes.index(common(n)) for n in data}
+    return (
+        classes,
+        np.array([classes.index(common(name)) for name in model]),
+        {n: classes.index(common(n)) for n in data},
+    )

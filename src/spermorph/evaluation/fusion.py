@@ -18,7 +18,10 @@ def sections(run: Run, settings: Fusion, offered: Mapping[str, Results]) -> list
         return {name: offered[name] for name in names}
 
     def grid(title: str, rows: Sequence[Sequence[str]], kinds: Sequence[Sequence[str]], reduced: bool = False) -> Table:
-        cells = [["+".join(row), *(tables.accuracy(offered[vote_name(kind, row, reduced)]) for kind in kinds)] for row in rows]
+        cells = [
+            ["+".join(row), *(tables.accuracy(offered[vote_name(kind, row, reduced)]) for kind in kinds)]
+            for row in rows
+        ]
         return Table(title, ["Accuracy %", *("+".join(kind) for kind in kinds)], cells)
 
     alone = [[kind] for kind in KINDS]
@@ -30,7 +33,9 @@ def sections(run: Run, settings: Fusion, offered: Mapping[str, Results]) -> list
         grid("Classifiers on joined features (Table 5)", joined, alone),
         grid("Classifiers on reduced, joined features (Table 6)", joined, alone, reduced=True),
         grid("Soft votes of classifiers (Table 7)", joined, subsets(KINDS)),
-        tables.rare_recall("Rare classes (Table 8)", pick([vote_name(k, names) for k in (["svm"], []) for names in joined])),
+        tables.rare_recall(
+            "Rare classes (Table 8)", pick([vote_name(k, names) for k in (["svm"], []) for names in joined])
+        ),
         tables.paired("Paired tests (Table 9)", tables.paired_tests(compared), offered[members[0]].unit),
         Table(
             "The combination that each split uses",

@@ -103,12 +103,11 @@ def _counted(classes: tuple[str, ...]) -> Any:
     return np.array([name not in taxonomy.UNCOUNTED for name in classes])
 
 
-def normal_counts(results: Results) -> NormalCounts | None:
-    if taxonomy.NORMAL not in results.classes:
-        return None
-    normal, counted = results.classes.index(taxonomy.NORMAL), _counted(results.classes)
-    sperm = counted[results.truth] & counted[results.labels]
-    truly, called = results.truth[sperm] == normal, results.labels[sperm] == normal
+def normal_counts(classes: tuple[str, ...], truth: Indices, labels: Indices) -> NormalCounts:
+    """Of the cells that are sperm and are counted as such."""
+    counted, normal = _counted(classes), np.array(classes) == taxonomy.NORMAL
+    sperm = counted[truth] & counted[labels]
+    truly, called = normal[truth[sperm]], normal[labels[sperm]]
     return NormalCounts(
         normal=int(truly.sum()),
         normal_called_normal=int((truly & called).sum()),
@@ -117,14 +116,23 @@ def normal_counts(results: Results) -> NormalCounts | None:
     )
 
 
+def normal_counts_by_stain(
+    classes: tuple[str, ...], truth: Indices, labels: Indices, stains: Any
+) -> dict[str, NormalCounts]:
+    return {
+        name: normal_counts(classes, truth[stains == name], labels[stains == name])
+        for name in np.unique(stains).tolist()
+    }
+
+
 def percent_normal(results: Results) -> dict[str, float] | None:
     """What counting the labels gives, here and in a sample that is truly 4% normal."""
-    counts = normal_counts(results)
-    if not counts or not counts.normal or not counts.abnormal:
+    counts = normal_counts(results.classes, results.truth, results.labels)
+    if not counts.normal or not counts.abnormal:
         return None
     normal, counted = results.classes.index(taxonomy.NORMAL), _counted(results.classes)
     true, read = (100 * np.sum(of == normal) / counted[of].sum() for of in (results.truth, results.labels))
-    sensitivity, false_normal = counts.normal_called_normal / counts.normal, counts.abnormal_called_normal / counts.abnormal
+    sensitivity, false_normal = counts.sensitivity, counts.false_normal
     return {
         "true": float(true),
         "predicted": float(read),

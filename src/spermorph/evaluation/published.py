@@ -44,20 +44,26 @@ def beside_published(deployed: Results, offered: Mapping[str, Results]) -> list[
     stains = hi_lab_stains(deployed.dataset)
     if not stains:
         return []
-    stain_of = np.array([deployed.dataset.items[row].stain for row in deployed.rows])
+    stain_of = deployed.stains
 
     def row(title: str, published: tuple[float | None, ...], results: Results | None) -> list[Cell]:
         cells: list[Cell] = [title]
         for stain, column in stains.items():
             measured = results.right[stain_of == stain] if results else np.empty(0)
-            cells += [f"{published[column]:.2f}" if published[column] else "–", percent(measured.mean() if len(measured) else None, 2)]
+            cells += [
+                f"{published[column]:.2f}" if published[column] else "–",
+                percent(measured.mean() if len(measured) else None, 2),
+            ]
         return cells
 
     rows = [row(title, published, offered.get(name)) for title, (name, published) in _PUBLISHED.items()]
     return [
         Table(
             "Beside the published figures",
-            ["Accuracy %", *(f"{STAINS[column]}, {kind}" for column in stains.values() for kind in ("published", "measured"))],
+            [
+                "Accuracy %",
+                *(f"{STAINS[column]}, {kind}" for column in stains.values() for kind in ("published", "measured")),
+            ],
             [*rows, row("This run's combination", (None,) * 3, deployed)],
             "The data looks like Hi-LabSpermMorpho. The papers train on one stain at a time and tune on the folds "
             "that they report, which --set protocol=paper copies.",

@@ -35,7 +35,7 @@ def write_report(
     """`facts` join the JSON, and must hold `notes` and `unreadable`. The JSON is written last, as the mark of a whole."""
     items = [results.dataset.items[row] for row in results.rows]
     reviews = [review_reason(*cell, review_below) for cell in zip(results.confidence, strangeness, strict=True)]
-    stains = np.array([item.stain for item in items])
+    stains = results.stains
 
     def described(cells: Indices) -> list[dict[str, Any]]:
         return [
@@ -53,7 +53,9 @@ def write_report(
         "classes": metrics.per_class(results),
         "confusion": metrics.matrix_of(results).tolist(),
         "percent_normal": metrics.percent_normal(results),
-        "stains": {stain: float(results.right[stains == stain].mean()) for stain in sorted(set(stains.tolist()) - {""})},
+        "stains": {
+            stain: float(results.right[stains == stain].mean()) for stain in sorted(set(stains.tolist()) - {""})
+        },
         "unfamiliar": float(np.mean(strangeness > 1)),
         "unsure": float(np.mean(results.confidence < review_below)),
         "likely_label_errors": described(metrics.likely_label_errors(results)),
@@ -62,7 +64,9 @@ def write_report(
     }
     shown = metrics.confident_mistakes(results)[:GALLERY]
     pictures = _thumbnails(folder / ".thumbnails", results, shown, hashes)
-    by_stain = Table("Stains", ["Stain", "Accuracy %"], [[name, percent(value)] for name, value in scores["stains"].items()])
+    by_stain = Table(
+        "Stains", ["Stain", "Accuracy %"], [[name, percent(value)] for name, value in scores["stains"].items()]
+    )
     figures = [plots.confusion(metrics.matrix_of(results), results.classes), plots.roc(results)]
     page = render(
         "evaluation.html",
@@ -82,9 +86,26 @@ def write_report(
     write_text(folder / REPORT, page)
     header = ["path", "patient", "stain", "fold", "protocol", "truth", "label", "confidence", "review"]
     rows = (
-        [item.path, item.patient, item.stain, fold, results.protocol, results.classes[truth], results.classes[label], shares[label], review, *shares]
+        [
+            item.path,
+            item.patient,
+            item.stain,
+            fold,
+            results.protocol,
+            results.classes[truth],
+            results.classes[label],
+            shares[label],
+            review,
+            *shares,
+        ]
         for item, fold, truth, label, review, shares in zip(
-            items, results.folds.tolist(), results.truth, results.labels, reviews, results.probabilities.round(6).tolist(), strict=True
+            items,
+            results.folds.tolist(),
+            results.truth,
+            results.labels,
+            reviews,
+            results.probabilities.round(6).tolist(),
+            strict=True,
         )
     )
     write_csv(folder / "predictions.csv", header + [f"p_{name}" for name in results.classes], rows)

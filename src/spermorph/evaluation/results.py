@@ -37,6 +37,10 @@ class Results:
         return self.probabilities[np.arange(len(self.labels)), self.labels]
 
     @property
+    def stains(self) -> NDArray[np.str_]:
+        return np.array([self.dataset.items[row].stain for row in self.rows])
+
+    @property
     def unit(self) -> str:
         return "patient" if self.dataset.items[0].patient else "image"
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from spermorph.ensemble.calibration import Floats, Indices
 
@@ -24,6 +24,8 @@ def resampled_counts(codes: Indices, groups: Indices, kinds: int) -> Floats:
 
     Groups with the same codes are interchangeable, so drawing their kinds is the same bootstrap at a fraction of the cost.
     """
+    from scipy import sparse
+
     members = defaultdict(list)
     for group, code in zip(groups.tolist(), codes.tolist(), strict=True):
         members[group].append(code)

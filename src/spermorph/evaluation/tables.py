@@ -32,7 +32,13 @@ def scores(title: str, named: Mapping[str, Results], note: str = "") -> Table:
 def classes(title: str, per_class: Mapping[str, Mapping[str, Any]]) -> Table:
     keys = ("precision", "recall", "f1")
     rows: list[list[Cell]] = [
-        [name, of["count"], of["predicted"], *(percent(of[key]) for key in keys), "–" if of["auc"] is None else f"{of['auc']:.3f}"]
+        [
+            name,
+            of["count"],
+            of["predicted"],
+            *(percent(of[key]) for key in keys),
+            "–" if of["auc"] is None else f"{of['auc']:.3f}",
+        ]
         for name, of in per_class.items()
     ]
     present = [of for of in per_class.values() if of["f1"] is not None]

@@ -21,7 +21,9 @@ _ON_REQUEST = "Train with --set ablation=true, into a folder beside this one, fo
 
 def sections(run: Run, settings: TwoStage, offered: Mapping[str, Results]) -> list[Table | Picture]:
     voted, groups = offered[methods.ROUTED["hard"]], categories(settings, run.classes)
-    category_of = np.array([next(i for i, names in enumerate(groups.values()) if name in names) for name in run.classes])
+    category_of = np.array(
+        [next(i for i, names in enumerate(groups.values()) if name in names) for name in run.classes]
+    )
     ablation = [methods.ROUTED["hard"], methods.BEST_SPECIALISTS, methods.UNSPLIT, methods.BEST_SINGLE]
     found: list[Table | Picture] = [
         Table("Categories", ["Category", "Classes"], [[name, ", ".join(names)] for name, names in groups.items()]),
@@ -38,7 +40,11 @@ def sections(run: Run, settings: TwoStage, offered: Mapping[str, Results]) -> li
             "The round that decided the vote",
             ["Round", "Images", "Accuracy %"],
             [
-                [ROUNDS[index], int(np.sum(voted.rounds == index)), percent(float(voted.right[voted.rounds == index].mean()))]
+                [
+                    ROUNDS[index],
+                    int(np.sum(voted.rounds == index)),
+                    percent(float(voted.right[voted.rounds == index].mean())),
+                ]
                 for index in np.unique(voted.rounds)
             ],
         ),
@@ -60,7 +66,7 @@ def _merged(results: Results, group_of: Indices, names: list[str], title: str) -
 
 
 def _splitters(run: Run, settings: TwoStage, voted: Results, category_of: Indices) -> Table:
-    stains = np.array([run.dataset.items[row].stain for row in voted.rows])
+    stains = voted.stains
     named = sorted(set(stains.tolist()) - {""})
     rows = []
     for name in run.recipe.members:
@@ -99,7 +105,12 @@ def _specialists(run: Run, voted: Results, category_of: Indices, names: list[str
             right = truly_routed(member, branch)[within] == truth
             end_to_end = pooled(run, lambda split, member=member: routed(split, member)).right[within]  # type: ignore[misc]
             recalls = {index: right[truth == index].mean() for index in np.unique(truth)}
-            shares = right.mean(), end_to_end.mean(), recalls[np.bincount(truth).argmax()], np.mean(list(recalls.values()))
+            shares = (
+                right.mean(),
+                end_to_end.mean(),
+                recalls[np.bincount(truth).argmax()],
+                np.mean(list(recalls.values())),
+            )
             rows.append([f"{category}: {name}", *(percent(float(share)) for share in shares)])
     return Table(
         "Members and ensemble per category (Table 4)",

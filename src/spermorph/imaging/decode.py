@@ -137,6 +137,6 @@ def shrunk(image: Image, longest: int) -> Image:
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def encode(image: Image, suffix: str = ".jpg") -> bytes:
-    options = [cv2.IMWRITE_JPEG_QUALITY, 90] if suffix == ".jpg" else []
+def encode(image: Image, suffix: str = ".jpg", quality: int = 90) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
     return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()

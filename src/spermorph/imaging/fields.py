@@ -116,7 +116,9 @@ def _usual_head(dye: Plane) -> tuple[float, float]:
     blobs = []
     for outline in sorted(outlines, key=cv2.contourArea)[-200:]:
         left, top, across, down = cv2.boundingRect(outline)
-        solid = cv2.drawContours(np.zeros((down + 2, across + 2), np.uint8), [outline - (left - 1, top - 1)], 0, (1,), -1)
+        solid = cv2.drawContours(
+            np.zeros((down + 2, across + 2), np.uint8), [outline - (left - 1, top - 1)], 0, (1,), -1
+        )
         levels = dye[top : top + down, left : left + across][solid[1:-1, 1:-1] > 0]
         blobs.append((cv2.distanceTransform(solid, cv2.DIST_L2, 5).max(), np.percentile(levels, 85)))
     if not blobs:
@@ -135,9 +137,13 @@ def _heads_of(photograph: Image, light: Light, blob: Plane, radius: float, chann
     corners = np.rint(((blob + 0.5) * light.factor - (patch.left, patch.top)) * patch.zoom - 0.5).astype(np.int32)
     within = cv2.drawContours(np.zeros(patch.dye.shape, np.uint8), [corners], 0, (1,), cv2.FILLED)
     if not light.lit.all():
-        to_light = np.array([[1, 0, patch.left * patch.zoom], [0, 1, patch.top * patch.zoom]]) / patch.zoom / light.factor
+        to_light = (
+            np.array([[1, 0, patch.left * patch.zoom], [0, 1, patch.top * patch.zoom]]) / patch.zoom / light.factor
+        )
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-        unlit = cv2.warpAffine(light.lit, to_light, within.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE) == 0
+        unlit = (
+            cv2.warpAffine(light.lit, to_light, within.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE) == 0
+        )
         patch.dye[unlit] = patch.grey[unlit] = 0
     return outline_heads(patch, within)
 

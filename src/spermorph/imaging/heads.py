@@ -84,7 +84,9 @@ def find_head(crop: Image) -> Head | None:
         return fit_head(outlines[0], density).scaled(zoom)
     ranked = sorted(outlines, key=lambda outline: -_prominence(outline, density))[:_RIVALS]
     head = fit_head(ranked[0], density).scaled(zoom)
-    rivals = [fit_head(o, density).scaled(zoom) for o in ranked[1:] if cv2.contourArea(o) > 0.4 * cv2.contourArea(ranked[0])]
+    rivals = [
+        fit_head(o, density).scaled(zoom) for o in ranked[1:] if cv2.contourArea(o) > 0.4 * cv2.contourArea(ranked[0])
+    ]
     if not rivals or max(crop.shape[:2]) < WHOLE_CELL_HEAD_LENGTHS * max(one.length for one in (head, *rivals)):
         return head
     return max(head, *rivals, key=lambda one: _share_spanned(crop, one))

@@ -114,9 +114,7 @@ def _rooms(body: Plane) -> list[Plane]:
                 cores.append(core)
     if len(cores) < 2:
         return [np.ones_like(body)] if cores else []
-    beyond = [
-        cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5) - thickness[core].min() for core in cores
-    ]
+    beyond = [cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5) - thickness[core].min() for core in cores]
     nearest = np.argmin(beyond, axis=0)
     return [(nearest == index).view(np.uint8) for index in range(len(cores))]
 

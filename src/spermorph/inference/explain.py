@@ -59,7 +59,9 @@ def heat_map(model: Model, crop: Image, head: Head | None = None) -> Floats:
             covers.append(np.minimum(1.6 * spot, 1).astype(np.float32))
 
     def probabilities(batch: list[Floats]) -> Floats:
-        return model.answer([cut_views(hidden(small, cover), model.views, head) for cover in batch]).decision.probabilities
+        return model.answer(
+            [cut_views(hidden(small, cover), model.views, head) for cover in batch]
+        ).decision.probabilities
 
     plain = model.answer([cut_views(small, model.views, head)]).decision
     scores = np.vstack([plain.probabilities, *ordered_map(probabilities, batches(covers, model.batch), model.lanes)])
@@ -84,7 +86,9 @@ def explain(
     """A heat map for each crop. With `out`, also a page and a PNG per cell."""
     loaded, sources = load_model(model), list(named_inputs(inputs))
     if len(sources) > MAX_CELLS:
-        raise SpermorphError(f"{len(sources):,} images are more than the {MAX_CELLS:,} that one page holds. Give fewer.")
+        raise SpermorphError(
+            f"{len(sources):,} images are more than the {MAX_CELLS:,} that one page holds. Give fewer."
+        )
     if out:
         require_outside_runs(Path(out))
     explanations, cards = [], []

@@ -45,6 +45,14 @@ class NormalCounts(Settings):
     abnormal: int
     abnormal_called_normal: int
 
+    @property
+    def sensitivity(self) -> float:
+        return self.normal_called_normal / self.normal
+
+    @property
+    def false_normal(self) -> float:
+        return self.abnormal_called_normal / self.abnormal
+
 
 class Manifest(Settings):
     format: int = FORMAT
@@ -63,7 +71,8 @@ class Manifest(Settings):
     """How many head lengths wide the training crops were."""
     data: TrainingData
     scores: dict[str, Any]
-    normal_counts: NormalCounts | None
+    normal_counts: dict[str, NormalCounts]
+    """By stain, since a model errs differently on each. Data that names none has one entry, with an empty name."""
     adapted_from: str = ""
     hashes: dict[str, str] = {}
     checksum: str = ""

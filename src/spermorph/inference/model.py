@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from spermorph.ensemble.calibration import Floats, Indices
 from spermorph.ensemble.combination import ROUNDS, Decision, decide
-from spermorph.ensemble.familiarity import Traits, strangeness
+from spermorph.ensemble.familiarity import Traits, nearest_stains, strangeness
 from spermorph.errors import ImageError, ModelError
 from spermorph.files import PathLike, read_arrays
 from spermorph.imaging import decode, search
@@ -74,11 +74,13 @@ class Model:
         self.classes = self.manifest.classes
         self.views = sorted({view for graph in self.manifest.graphs.values() for view in graph.views})
         self._familiarity = read_arrays(folder / FAMILIARITY)
-        self._classifiers = {c.name: (c, read_arrays(folder / classifier_file(c.name))) for c in self.manifest.classifiers}
+        self._classifiers = {
+            c.name: (c, read_arrays(folder / classifier_file(c.name))) for c in self.manifest.classifiers
+        }
         # Small networks are fastest with a batch on each core, large ones with all cores on one batch.
         large = sum((folder / name).stat().st_size for name in self.manifest.hashes) > _LARGE_BYTES
         self.lanes = 1 if large or gpu_providers() else min(cores(), 8)
-        self.batch = 8 if large or self.views and max(view.size for view in self.views) > 128 else 32
+        self.batch = 8 if large or (self.views and max(view.size for view in self.views) > 128) else 32
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
 
@@ -99,7 +101,9 @@ class Model:
         def run(member: str, rows: Indices) -> tuple[Floats, Floats]:
             key = member, rows.tobytes()
             if key not in outputs:
-                outputs[key] = self._session(member)([pixels[view][rows] for view in self.manifest.graphs[member].views])
+                outputs[key] = self._session(member)(
+                    [pixels[view][rows] for view in self.manifest.graphs[member].views]
+                )
             return outputs[key]
 
         def ask(name: str, rows: Indices) -> Floats:
@@ -111,6 +115,9 @@ class Model:
         everyone, lookout = np.arange(len(cells)), self.manifest.lookout
         traits = Traits(run(lookout, everyone)[1], appearance(pixels[self.manifest.graphs[lookout].views[0]]))
         return Answers(decide(self.manifest.combination, ask, everyone), traits, strangeness(self._familiarity, traits))
+
+    def nearest_stains(self, answers: Answers) -> list[str]:
+        return nearest_stains(self._familiarity, answers.traits.appearance)
 
     def predictions(self, names: Sequence[str], answers: Answers) -> list[Prediction]:
         decision = answers.decision

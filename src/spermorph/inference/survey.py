@@ -45,7 +45,10 @@ def survey(model: Model, dataset: Dataset) -> Survey:
 
 def joined(parts: Sequence[Answers]) -> Answers:
     decisions = [part.decision for part in parts]
-    columns = [np.concatenate([getattr(d, name) for d in decisions]) for name in ("labels", "probabilities", "routes", "rounds")]
+    columns = [
+        np.concatenate([getattr(d, name) for d in decisions])
+        for name in ("labels", "probabilities", "routes", "rounds")
+    ]
     votes = {name: np.concatenate([d.votes[name] for d in decisions]) for name in decisions[0].votes}
     traits = Traits(np.vstack([p.traits.features for p in parts]), np.vstack([p.traits.appearance for p in parts]))
     return Answers(Decision(*columns, votes=votes), traits, np.concatenate([part.strangeness for part in parts]))  # type: ignore[misc]

@@ -53,7 +53,9 @@ def load_recipe(recipe: PathLike, overrides: Mapping[str, Any] | None = None) ->
     except ValidationError as error:
         raise RecipeError(f"Recipe {recipe}: {_explain(error)}") from None
     except (AttributeError, TypeError):
-        raise RecipeError(f"Recipe {recipe}: a plain value stands where a table belongs. See docs/recipes.md.") from None
+        raise RecipeError(
+            f"Recipe {recipe}: a plain value stands where a table belongs. See docs/recipes.md."
+        ) from None
 
 
 def _read(recipe: PathLike) -> Table:
@@ -73,7 +75,9 @@ def _read(recipe: PathLike) -> Table:
 def _merged(base: Table, changes: Table) -> Table:
     """Tables merge key by key, except the lists of members and of categories, which are replaced whole."""
     return base | {
-        key: _merged(base[key], value) if isinstance(base.get(key), dict) and key not in ("members", "categories") else value
+        key: _merged(base[key], value)
+        if isinstance(base.get(key), dict) and key not in ("members", "categories")
+        else value
         for key, value in changes.items()
     }
 

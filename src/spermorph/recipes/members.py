@@ -37,7 +37,9 @@ def categories(two_stage: TwoStage, classes: Sequence[str]) -> dict[str, tuple[s
     for name in classes:
         if times[name] != 1:
             fault = "repeat" if times[name] else "miss"
-            raise RecipeError(f"The recipe's categories {fault} the class {name}. List it once under two_stage.categories.")
+            raise RecipeError(
+                f"The recipe's categories {fault} the class {name}. List it once under two_stage.categories."
+            )
     present = {category: tuple(name for name in classes if name in names) for category, names in listed.items()}
     return {category: names for category, names in present.items() if names}
 

@@ -22,7 +22,6 @@ REVISION = 1
 """Part of every job's key. Raise it when the same settings would train a different network."""
 
 
-
 def design_run(dataset: Dataset, recipe: Recipe, folds: int, seed: int) -> Design:
     if folds < 1 or seed < 0:
         raise DataError(f"--folds must be at least 1 and --seed at least 0, not {folds} and {seed}.")
@@ -40,9 +39,14 @@ def design_run(dataset: Dataset, recipe: Recipe, folds: int, seed: int) -> Desig
     splits, notes = make_splits(dataset.items, groups, folds, seed, recipe.tune_share, recipe.protocol == "paper")
     dataset = Dataset(dataset.source, dataset.items, (*dataset.notes, *notes))
     content = value_hash([found.hashes, [item.label for item in dataset.items]])
-    weights = {s.weights: file_hash(Path(s.weights)) for s in _networks(recipe) if s.weights not in ("pretrained", "random")}
+    weights = {
+        s.weights: file_hash(Path(s.weights)) for s in _networks(recipe) if s.weights not in ("pretrained", "random")
+    }
     jobs = {split.name: _keys(recipe, dataset, split, [REVISION, content, seed], weights) for split in splits}
-    if teacher and any(not set(keys.values()) - {keys[STUDENT]} <= set(teacher.design.jobs.get(name, {}).values()) for name, keys in jobs.items()):
+    if teacher and any(
+        not set(keys.values()) - {keys[STUDENT]} <= set(teacher.design.jobs.get(name, {}).values())
+        for name, keys in jobs.items()
+    ):
         raise RecipeError(
             f"The teacher {recipe.teacher} was trained on other data or folds, so it has seen this run's test images. "
             "Give the same data, --folds and --seed."
@@ -60,8 +64,12 @@ def _require_fit(recipe: Recipe, dataset: Dataset) -> None:
     members(recipe, dataset.classes)
     for settings in _networks(recipe):
         require_backbone(settings)
-    if recipe.fusion and recipe.fusion.deploy not in (votes := ["auto", *fusion_votes(recipe.fusion, list(recipe.members))]):
-        raise RecipeError(f"deploy={recipe.fusion.deploy} names no combination. Use auto or a name such as {votes[-1]}.")
+    if recipe.fusion and recipe.fusion.deploy not in (
+        votes := ["auto", *fusion_votes(recipe.fusion, list(recipe.members))]
+    ):
+        raise RecipeError(
+            f"deploy={recipe.fusion.deploy} names no combination. Use auto or a name such as {votes[-1]}."
+        )
 
 
 def _head_lengths(dataset: Dataset) -> float:
@@ -79,7 +87,9 @@ def _settled(recipe: Recipe, dataset: Dataset, head_lengths: float) -> Recipe:
     tails = head_lengths >= WHOLE_CELL_HEAD_LENGTHS or any(map(taxonomy.may_depend_on_tail, dataset.classes))
 
     def settle(settings: Network) -> Network:
-        return settings.model_copy(update={"view": "both" if tails else "head"}) if settings.view == "auto" else settings
+        return (
+            settings.model_copy(update={"view": "both" if tails else "head"}) if settings.view == "auto" else settings
+        )
 
     settled = {name: settle(settings) for name, settings in recipe.members.items()}
     return recipe.model_copy(update={"members": settled, "student": recipe.student and settle(recipe.student)})
@@ -90,7 +100,9 @@ def _keys(recipe: Recipe, dataset: Dataset, split: Split, common: object, weight
     rows = value_hash([split.train.tolist(), split.tune.tolist()])
     keys: dict[str, str] = {}
     for member in members(recipe, dataset.classes):
-        settings = member.settings.model_dump() | {"weights": weights.get(member.settings.weights, member.settings.weights)}
+        settings = member.settings.model_dump() | {
+            "weights": weights.get(member.settings.weights, member.settings.weights)
+        }
         teachers = [keys, recipe.model_dump(include={"two_stage", "fusion"})] if member.name == STUDENT else []
         keys[member.name] = value_hash([common, rows, settings, member.groups, teachers])
     return keys

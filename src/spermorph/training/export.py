@@ -12,13 +12,13 @@ from spermorph.data.folds import Split
 from spermorph.ensemble.calibration import softmax
 from spermorph.ensemble.classifiers import FeatureClassifier
 from spermorph.errors import ModelError
-from spermorph.evaluation.metrics import headline, normal_counts
+from spermorph.evaluation.metrics import headline, normal_counts_by_stain
 from spermorph.evaluation.results import pooled
 from spermorph.files import PathLike, atomic_folder, require_vacant, value_hash, write_arrays
+from spermorph.imaging.heads import WHOLE_CELL_HEAD_LENGTHS
 from spermorph.inference.manifest import FAMILIARITY, Graph, Manifest, TrainingData, classifier_file, seal
 from spermorph.recipes.members import Member
 from spermorph.runs import Run
-from spermorph.imaging.heads import WHOLE_CELL_HEAD_LENGTHS
 from spermorph.training.dispatch import cpu_threads
 from spermorph.training.features import FeatureFitter
 from spermorph.training.graphs import try_int8, write_graph
@@ -69,16 +69,14 @@ def export_split(run: Run, split: Split, out: Path, views: Path) -> None:
                 hash=value_hash(run.design.hashes),
             ),
             scores=headline(results),
-            normal_counts=normal_counts(results),
+            normal_counts=normal_counts_by_stain(run.classes, results.truth, results.labels, results.stains),
         )
         seal(manifest, folder)
 
 
 def _assessed(run: Run, members: list[Member]) -> list[str]:
     """A region counts only if the model both sees it and was taught its defects."""
-    taught = {taxonomy.REGION_OF.get(name) for name in run.classes}
-    if taxonomy.ABNORMAL in run.classes or not set(run.classes) <= set(taxonomy.KNOWN):
-        taught |= {"head", "midpiece"}
+    taught = taxonomy.regions_taught(run.classes)
     whole = any(view.kind == "whole" for member in members for view in member.settings.views)
     if not whole or run.design.head_lengths < WHOLE_CELL_HEAD_LENGTHS:
         taught.discard("tail")
@@ -92,8 +90,16 @@ def _graph(run: Run, split: Split, member: Member, views: Path, folder: Path) ->
     rows = rows[~np.isin(rows, split.test)]
     write_graph(network, [read_rows(views, view, rows[:8]) for view in network.views], path)
     rows = rows[outputs[rows] >= 0][:_INT8_CHECK_IMAGES]
-    small = run.recipe.int8 and not run.recipe.fusion and len(rows) > 0 and try_int8(
-        path, [view.kind for view in network.views], [read_rows(views, view, rows) for view in network.views], outputs[rows]
+    small = (
+        run.recipe.int8
+        and not run.recipe.fusion
+        and len(rows) > 0
+        and try_int8(
+            path,
+            [view.kind for view in network.views],
+            [read_rows(views, view, rows) for view in network.views],
+            outputs[rows],
+        )
     )
     return Graph(
         file=path.name,

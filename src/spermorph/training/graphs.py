@@ -58,7 +58,9 @@ def write_graph(network: Classifier, views: Sequence[Image], path: Path) -> None
 
 def _logits(path: Path, views: Sequence[Image]) -> Floats:
     session = Session(path, cores(), gpu=False)
-    return np.vstack([session([view[start : start + 32] for view in views])[0] for start in range(0, len(views[0]), 32)])
+    return np.vstack(
+        [session([view[start : start + 32] for view in views])[0] for start in range(0, len(views[0]), 32)]
+    )
 
 
 def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], answers: Rows) -> bool:
@@ -70,7 +72,9 @@ def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], answers: 
 
         def get_next(self) -> dict[str, Any] | None:
             start = next(self.starts, None)
-            return None if start is None else {n: view[start : start + 16] for n, view in zip(names, views, strict=True)}
+            return (
+                None if start is None else {n: view[start : start + 16] for n, view in zip(names, views, strict=True)}
+            )
 
     small = path.with_suffix(".int8")
     logging.disable(logging.WARNING)
@@ -99,4 +103,6 @@ def loses_nothing(full: Floats, small: Floats, answers: Rows) -> bool:
     rare = np.bincount(answers) < RARE_SHARE * len(answers)
     # Most of these images were trained on and are easy, so the probabilities must also stay close.
     overlap = np.minimum(softmax(full), softmax(small)).sum(axis=1).mean()
-    return bool(lost.mean() < INT8_ACCURACY_LOSS and np.all(np.bincount(answers, lost)[rare] <= 0) and overlap >= INT8_AGREEMENT)
+    return bool(
+        lost.mean() < INT8_ACCURACY_LOSS and np.all(np.bincount(answers, lost)[rare] <= 0) and overlap >= INT8_AGREEMENT
+    )

@@ -49,7 +49,9 @@ class Pixels:
     def __init__(self, folder: Path, views: Sequence[View], device: torch.device) -> None:
         self.folder, self.views, self.device = folder, views, device
         self.resident = {
-            view: torch.from_numpy(np.fromfile(folder / view.name, np.uint8)).view(-1, view.size, view.size, 3).to(device)
+            view: torch.from_numpy(np.fromfile(folder / view.name, np.uint8))
+            .view(-1, view.size, view.size, 3)
+            .to(device)
             for view in views
             if (folder / view.name).stat().st_size <= _RESIDENT_BYTES
         }

@@ -40,7 +40,9 @@ def make_optimizer(network: Classifier, settings: Network) -> torch.optim.Optimi
         for layer in layers:
             depth = scales.index(layer["lr_scale"]) / max(len(scales) - 1, 1)
             peak = lr * settings.first_layer_rate ** (1 - depth)
-            groups.append({"params": layer["params"], "weight_decay": layer["weight_decay"], "depth": depth, "peak": peak})
+            groups.append(
+                {"params": layer["params"], "weight_decay": layer["weight_decay"], "depth": depth, "peak": peak}
+            )
     peak = settings.classifier_lr or settings.lr or 1e-3
     groups.append({"params": list(network.linear.parameters()), "weight_decay": 0.0, "depth": None, "peak": peak})
     if settings.optimizer == "sgd":

@@ -45,7 +45,9 @@ def train(
         hardware.devices(device)
     dataset = open_dataset(data)
     if path.resolve().is_relative_to(dataset.source):
-        raise RunError(f"{out} lies inside the data, where its pictures would be read as a class. Choose another --out.")
+        raise RunError(
+            f"{out} lies inside the data, where its pictures would be read as a class. Choose another --out."
+        )
     run = Run(path, design_run(dataset, chosen, folds, seed))
     with locked(path), ExitStack() as stack:
         if (path / RECORD).exists() and _has_work(run):

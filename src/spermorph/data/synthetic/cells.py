@@ -82,7 +82,9 @@ def _traits(label: str, rng: np.random.Generator) -> Traits:
     traits = normal
     for name, severity in defects:
         severity = 1.0 if name in (taxonomy.PINHEAD, "DoubleHead") else severity
-        moved = {key: getattr(normal, key) + severity * (to - getattr(normal, key)) for key, to in DEFECTS[name].items()}
+        moved = {
+            key: getattr(normal, key) + severity * (to - getattr(normal, key)) for key, to in DEFECTS[name].items()
+        }
         traits = replace(traits, **moved)
     spreads = {"length": 0.05, "width": 0.06, "acrosome": 0.12, "neck_width": 0.15, "tail_length": 0.1}
     return replace(traits, **{key: getattr(traits, key) * rng.lognormal(0, spread) for key, spread in spreads.items()})

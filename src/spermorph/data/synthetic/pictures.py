@@ -65,7 +65,9 @@ def draw_crop(label: str, stain: str, rng: np.random.Generator) -> tuple[Image, 
     return paint(cells, shape, head, stain, rng), centre
 
 
-def draw_field(labels: Sequence[str], stain: str, rng: np.random.Generator, head: float = 60) -> tuple[Image, list[complex]]:
+def draw_field(
+    labels: Sequence[str], stain: str, rng: np.random.Generator, head: float = 60
+) -> tuple[Image, list[complex]]:
     """A camera's field with one cell of each label, heads apart. Also gives the heads' centres."""
     places = [complex(x, y) for x in range(160, FIELD_SHAPE[1], 240) for y in range(150, FIELD_SHAPE[0], 240)]
     centres = [complex(places[index] + complex(*rng.uniform(-50, 50, 2))) for index in rng.permutation(len(places))]

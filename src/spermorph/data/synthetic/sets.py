@@ -14,6 +14,7 @@ from spermorph.parallel import ordered_map
 
 DEFAULT_CELLS = 1800
 MAX_IMAGES = 1_000_000
+TRUTH = f"fields/{SYNTHETIC_PREFIX}truth.csv"
 
 # Hi-Lab's BesLab counts (the two-stage paper's Table 1), in the order of taxonomy.CLASSES_18.
 _COUNTS = np.array([599, 3572, 1399, 257, 979, 1697, 48, 2055, 782, 1154, 1978, 192, 366, 42, 706, 1445, 200, 991])
@@ -52,6 +53,6 @@ def synth(out: PathLike, cells: int | None = None, fields: int = 0, seed: int = 
 
         list(ordered_map(crop, range(cells)))
         if truth := [row for rows in ordered_map(field, range(fields)) for row in rows]:
-            write_csv(folder / "fields" / f"{SYNTHETIC_PREFIX}truth.csv", ["field", "x", "y", "label"], truth)
+            write_csv(folder / TRUTH, ["field", "x", "y", "label"], truth)
         write_text(folder / "SYNTHETIC.txt", _NOTICE)
     return Path(out)

@@ -1,0 +1,1 @@
+"""A laboratory's work: samples, their review, the WHO arithmetic, the report, and adapting a model."""
