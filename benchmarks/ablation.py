@@ -36,9 +36,8 @@ def scores(recipe, data, out):
     split = run.split()
     for name, combination in (run.offered(split) | dict([run.deployed(split)])).items():
         right, loss = run.tuner(split).merit(combination)
-        print(
-            f"{out.name:8} {name:20} {right / len(split.tune):6.1%} of {len(split.tune)}, log loss {-loss / len(split.tune):.3f}"
-        )
+        n = len(split.tune)
+        print(f"{out.name:8} {name:20} {right / n:6.1%} of {n}, log loss {-loss / n:.3f}")
 
 
 def main(data, out, *rows):

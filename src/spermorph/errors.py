@@ -25,5 +25,9 @@ class ModelError(SpermorphError):
     """A model is missing, damaged or unfit for the request."""
 
 
+class NotFoundError(SpermorphError):
+    """There is no sample, field or cell of that name or number."""
+
+
 class SampleError(SpermorphError):
     """A sample cannot be opened or changed as asked."""

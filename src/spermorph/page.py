@@ -44,8 +44,6 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("spermorph"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters["percent"] = percent
     return environment

@@ -1,5 +1,6 @@
 """A laboratory's commands: from photographs to a signed report."""
 
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,7 +25,8 @@ def print_report(report: Mapping[str, Any], folder: Path) -> None:
     else:
         low, high = report["interval"]
         lines.append(
-            f"{report['measure'].capitalize()}: {report['percent_normal']}% (95% interval {low} to {high}%), {report['status']}."
+            f"{report['measure'].capitalize()}: {report['percent_normal']}% "
+            f"(95% interval {low} to {high}%), {report['status']}."
         )
     if report["cells_scored"] and not report["enough_cells"]:
         lines.append("That is fewer than the 200 cells required. Add fields.")
@@ -44,13 +46,16 @@ def analyze(
     ] = None,
 ) -> None:
     """Find, measure and classify the cells in photographs of a smear."""
+    from spermorph.imaging.search import image_paths
 
     def count(done: int, total: int) -> None:
         typer.echo(f"\r{done:,} of {total:,} images", nl=done == total, err=True)
 
     found = spermorph.analyze(paths, out, model, crops, um_per_pixel, count if sys.stderr.isatty() else None)
     print_report(found, out)
-    finish(found["unreadable"])
+    # The report also lists what failed in earlier calls, which is no fault of this one.
+    given = {os.path.basename(path) for path in image_paths(paths)} if found["unreadable"] else set()
+    finish({name: cause for name, cause in found["unreadable"].items() if name in given})
 
 
 @app.command()
@@ -77,13 +82,15 @@ def adapt(
     for when in ("before", "after"):
         found = "" if scores[when]["sensitivity"] is None else f"{scores[when]['sensitivity']:.1%} of normal and "
         typer.echo(
-            f"  {when}: agrees on {scores[when]['agreement']:.1%}; calls {found}{scores[when]['false_normal']:.1%} of abnormal cells normal"
+            f"  {when}: agrees on {scores[when]['agreement']:.1%}; "
+            f"calls {found}{scores[when]['false_normal']:.1%} of abnormal cells normal"
         )
     if scores["automatic"]:
         typer.echo("It is precise enough to give an automatic percent normal.")
     else:
         typer.echo(
-            f"It ranks cells for review but gives no automatic percent normal: {scores['withheld_because']}. Review more samples."
+            f"It ranks cells for review but gives no automatic percent normal: {scores['withheld_because']}. "
+            "Review more samples."
         )
     typer.echo(f"Model: {out}")
     finish(scores["unreadable"])

@@ -14,7 +14,7 @@ from spermorph.imaging.decode import pixel_hash
 
 @dataclass(frozen=True)
 class Scan:
-    """`dataset` holds the readable images only. `hashes` and `shapes` follow its rows; `failures` maps path to cause."""
+    """`dataset` holds the readable images, which `hashes` and `shapes` follow. `failures` maps path to cause."""
 
     dataset: Dataset
     hashes: tuple[str, ...]

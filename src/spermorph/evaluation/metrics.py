@@ -149,7 +149,7 @@ def confident_mistakes(results: Results) -> Indices:
 
 
 def likely_label_errors(results: Results) -> Indices:
-    """Mistakes where the model, which never saw the image, is sure of its own answer and all but rules out the label."""
+    """Mistakes where the model, which never saw the image, is sure of its answer and all but rules out the label."""
     wrong = confident_mistakes(results)
     doubted = results.probabilities[wrong, results.truth[wrong]] < LABEL_DOUBT
     return np.asarray(wrong[doubted & (results.confidence[wrong] > 0.9)])

@@ -32,7 +32,7 @@ def write_report(
     sections: Sequence[Table | Picture] = (),
     class_title: str = "Classes",
 ) -> dict[str, Any]:
-    """`facts` join the JSON, and must hold `notes` and `unreadable`. The JSON is written last, as the mark of a whole."""
+    """`facts` join the JSON, and must hold `notes` and `unreadable`. The JSON is written last, to mark the end."""
     items = [results.dataset.items[row] for row in results.rows]
     reviews = [review_reason(*cell, review_below) for cell in zip(results.confidence, strangeness, strict=True)]
     stains = results.stains

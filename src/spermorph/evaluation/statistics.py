@@ -22,7 +22,7 @@ def exact_interval(count: float, total: float, level: float = 0.95) -> tuple[flo
 def resampled_counts(codes: Indices, groups: Indices, kinds: int) -> Floats:
     """(RESAMPLES, kinds): how often each code occurs when whole groups are drawn with replacement.
 
-    Groups with the same codes are interchangeable, so drawing their kinds is the same bootstrap at a fraction of the cost.
+    Groups with the same codes are interchangeable, so drawing their kinds is the same bootstrap at far less cost.
     """
     from scipy import sparse
 

@@ -4,7 +4,7 @@ import hashlib
 import io
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import cv2
 import numpy as np
@@ -46,6 +46,12 @@ def read_bytes(path: Path) -> bytes:
 
 def read(path: Path) -> Image:
     return decode(read_bytes(path))
+
+
+def read_stream(stream: IO[bytes]) -> Image:
+    require_size_within_limit(stream.seek(0, io.SEEK_END))
+    stream.seek(0)
+    return decode(stream.read())
 
 
 def decode(content: bytes) -> Image:

@@ -22,8 +22,8 @@ class Frame:
     tail_cut: bool = False
 
 
-def frame(field: Image, head: Head, head_lengths: float, tails: bool) -> Frame:
-    """A square `head_lengths` wide about the head or, with `tails`, the box around the whole cell."""
+def frame(field: Image, head: Head, head_lengths: float, tails: bool, room: float = MARGIN) -> Frame:
+    """A square `head_lengths` wide about the head or, with `tails`, the whole cell with `room` about it."""
     # Training crops go through the crop's head finder, so the model gets that finder's idea of this head too.
     seen = head_near(field, head.x, head.y, head.length)
     if seen and 0.75 < seen.length / head.length < 1.25:
@@ -32,7 +32,7 @@ def frame(field: Image, head: Head, head_lengths: float, tails: bool) -> Frame:
     if tails:
         tail, leaves = trace_tail(field, points[0], head.length, head.angle)
         points = np.r_[points - head.length / 2 * cmath.exp(1j * head.angle), points, tail]
-        margin = MARGIN * head.length
+        margin = room * head.length
         cut = leaves and np.abs(np.diff(tail)).sum() < _SHORTEST_JUDGED_TAIL * head.length
     left, top = (max(0, round(along.min() - margin)) for along in (points.real, points.imag))
     crop = field[top : round(points.imag.max() + margin) + 1, left : round(points.real.max() + margin) + 1]

@@ -17,7 +17,7 @@ ViewKind = Literal["head", "whole"]
 
 @dataclass(frozen=True, order=True)
 class View:
-    """`whole` is the crop padded to a square. `head` is `window` head lengths wide, level, with the tail to the right."""
+    """`whole` is the crop padded to a square. `head` is `window` head lengths wide, with the tail to the right."""
 
     kind: ViewKind
     size: int

@@ -5,12 +5,13 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spermorph.ensemble.calibration import Floats, Indices
+from spermorph.ensemble.calibration import Arrays, Floats, Indices
 from spermorph.ensemble.combination import ROUNDS, Decision, decide
 from spermorph.ensemble.familiarity import Traits, nearest_stains, strangeness
 from spermorph.errors import ImageError, ModelError
@@ -37,10 +38,10 @@ Views = dict[View, Image]
 
 @dataclass(frozen=True)
 class Upload:
-    """An image file's content under a name, for callers that hold no path."""
+    """An open image file under a name, for callers that hold no path."""
 
     name: str
-    content: bytes
+    stream: IO[bytes]
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,8 @@ class Model:
         self.folder, self.manifest = folder, verified_manifest(folder)
         self.classes = self.manifest.classes
         self.views = sorted({view for graph in self.manifest.graphs.values() for view in graph.views})
-        self._familiarity = read_arrays(folder / FAMILIARITY)
-        self._classifiers = {
-            c.name: (c, read_arrays(folder / classifier_file(c.name))) for c in self.manifest.classifiers
-        }
+        self._familiarity = _arrays(folder / FAMILIARITY)
+        self._classifiers = {c.name: (c, _arrays(folder / classifier_file(c.name))) for c in self.manifest.classifiers}
         # Small networks are fastest with a batch on each core, large ones with all cores on one batch.
         large = sum((folder / name).stat().st_size for name in self.manifest.hashes) > _LARGE_BYTES
         self.lanes = 1 if large or gpu_providers() else min(cores(), 8)
@@ -162,6 +161,15 @@ class Model:
         return [rows[index] for index in range(len(batch))]
 
 
+def _arrays(path: Path) -> Arrays:
+    try:
+        return read_arrays(path)
+    except (ValueError, BadZipFile):
+        raise ModelError(
+            f"{path} is not a file of plain arrays, and nothing else is loaded. Export it again."
+        ) from None
+
+
 def review_reason(confidence: float, strange: float, review_below: float) -> str:
     return "; ".join([UNFAMILIAR] * bool(strange > 1) + [UNSURE] * bool(confidence < review_below))
 
@@ -178,7 +186,7 @@ def named_inputs(inputs: Input | Iterable[Input | Upload]) -> Iterator[tuple[str
 
 def read_input(source: Input | Upload) -> Image:
     if isinstance(source, Upload):
-        return decode.decode(source.content)
+        return decode.read_stream(source.stream)
     return decode.from_array(source) if isinstance(source, np.ndarray) else decode.read(Path(source))
 
 

@@ -10,8 +10,8 @@ from scipy import special
 from spermorph.ensemble.calibration import Floats
 from spermorph.inference.manifest import NormalCounts
 
-MOST_ERROR = 0.03
-"""How far a true 4% may be misread through doubt about a model's error rates, which no further counting removes."""
+WIDEST = 0.06
+"""Of the readings of a true 4% that doubt about a model's error rates allows. A count of 200 by eye is as wide."""
 LEAST_SEPARATION = 0.5
 """Sensitivity less the share of abnormal cells called normal. The correction magnifies all noise by its inverse."""
 
@@ -60,8 +60,10 @@ def imprecision(rates: NormalCounts) -> str:
     endless = 10**7
     seen = _LIMIT * rates.sensitivity + (1 - _LIMIT) * rates.false_normal
     read = corrected(round(seen * endless), endless, rates)
-    if max(read.high - _LIMIT, _LIMIT - read.low) > MOST_ERROR:
-        return f"it could read a true 4% as {read.low:.1%} to {read.high:.1%}, over {100 * MOST_ERROR:.0f} points out"
+    if read.low <= 0 or read.high - read.low > WIDEST:
+        return (
+            f"however many cells it counts, it could read a true 4% as anything from {read.low:.1%} to {read.high:.1%}"
+        )
     return ""
 
 

@@ -5,7 +5,6 @@ import random
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
-import cv2
 import numpy as np
 
 from spermorph import taxonomy
@@ -30,7 +29,6 @@ _NORMAL_RATIO = 1.5
 class NewCell:
     head: Head
     shape: Shape | None
-    outline: list[list[int]]
     set_aside: str
     tile: bytes
 
@@ -45,12 +43,8 @@ class Question:
 
 
 def new_cell(image: Image, head: Head, outlined: Outlined | None, set_aside: str = "") -> NewCell:
-    outline = []
-    if outlined:
-        corners = cv2.approxPolyDP(outlined.outline.astype(np.float32), head.width / 60, True)
-        outline = np.rint(corners[:, 0]).astype(int).tolist()
     tile = decode.encode(np.ascontiguousarray(np.rot90(cut(image, _TILE, head), -1)))
-    return NewCell(head, outlined.shape if outlined else None, outline, set_aside, tile)
+    return NewCell(head, outlined.shape if outlined else None, set_aside, tile)
 
 
 def search_picture(image: Image, is_crop: bool) -> tuple[Search, list[NewCell]]:
@@ -93,7 +87,7 @@ def store_cell(db: store.Connection, field: int, cell: NewCell, added_by: int | 
     shape = astuple(cell.shape) if cell.shape else (None,) * 5
     lot = random.SystemRandom().random()
     key = store.insert(db, "cells", None, field, *astuple(cell.head), *shape, cell.set_aside, added_by, lot)
-    store.insert(db, "tiles", key, json.dumps(cell.outline), cell.tile)
+    store.insert(db, "tiles", key, cell.tile)
     return key
 
 

@@ -1,6 +1,7 @@
 """Reviewed cells as labelled crops, for adapting a model and for training one."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from spermorph.lab.sheet import take_edits
 from spermorph.lab.summary import is_synthetic
 from spermorph.parallel import ordered_map
 
+_NOT_IN_NAMES = re.compile(r"[^\w -]")
 _CLASS_OF = {reason: name for name, reason in taxonomy.UNCOUNTED.items()}
 
 
@@ -86,7 +88,7 @@ def dataset(samples: PathLike | Iterable[PathLike | Sample], out: PathLike) -> P
             # One framing for all, or a network could learn the framing and with it the sample.
             for cell, frame in one.frames(listed[0].scoring.model):
                 label, prefix = next(labels), SYNTHETIC_PREFIX * is_synthetic(one.scoring.contents)
-                path = f"sample-{number}/{label.replace('/', '-').replace(chr(92), '-').lstrip('.')}/{prefix}cell-{cell}.png"
+                path = f"sample-{number}/{_NOT_IN_NAMES.sub('-', label)}/{prefix}cell-{cell}.png"
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 (folder / path).write_bytes(decode.encode(frame.crop, ".png"))
                 rows.append([path, label, f"sample-{number}", one.scoring.contents.name])

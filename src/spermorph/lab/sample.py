@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from spermorph.errors import SampleError
+from spermorph.errors import NotFoundError, SampleError
 from spermorph.files import PathLike
 from spermorph.imaging import decode
 from spermorph.imaging.decode import Image
+from spermorph.inference.manifest import Manifest
 from spermorph.lab import store
 from spermorph.lab.records import Contents, Verdict, make_verdict
 from spermorph.lab.scoring import Scoring
@@ -36,6 +37,10 @@ class Sample:
 
     def read(self, db: store.Connection) -> Contents:
         return store.read_contents(db, self.path.resolve().name)
+
+    def model(self) -> Manifest:
+        with self.reading() as db:
+            return store.read_model(db)
 
     def scoring(self) -> Scoring:
         with self.reading() as db:
@@ -69,7 +74,8 @@ class Sample:
     def undo(self, change: int, who: str = "") -> int:
         """Withdraw a review, a confirmation or an added cell. It stays in the record, and later changes stand."""
         with self.writing() as db:
-            query = f"SELECT 1 FROM changes WHERE id = ? AND kind IN ('review', 'confirm', 'add') AND id NOT IN {store.UNDONE}"
+            kinds = "('review', 'confirm', 'add')"
+            query = f"SELECT 1 FROM changes WHERE id = ? AND kind IN {kinds} AND id NOT IN {store.UNDONE}"
             if not db.execute(query, (change,)).fetchone():
                 raise SampleError(f"Change {change} is not a review, or it is already undone.")
             return store.log(db, who, "undo", f"change {change}", undoes=change)
@@ -93,7 +99,7 @@ class Sample:
         with self.reading() as db:
             row = db.execute(query, (key,)).fetchone()
         if row is None:
-            raise SampleError(f"The sample has no cell or field {key}.")
+            raise NotFoundError(f"The sample has no cell or field {key}.")
         return row[0]
 
     def photograph(self, field: int) -> Image:

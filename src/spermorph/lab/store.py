@@ -32,7 +32,7 @@ CREATE TABLE cells (
     id INTEGER PRIMARY KEY, field INTEGER, x REAL, y REAL, major REAL, minor REAL, angle REAL,
     length REAL, width REAL, area REAL, ellipticity REAL, acrosome REAL, set_aside TEXT, added_by INTEGER, lot REAL);
 CREATE INDEX cells_of_field ON cells (field);
-CREATE TABLE tiles (cell INTEGER PRIMARY KEY, outline TEXT, picture BLOB);
+CREATE TABLE tiles (cell INTEGER PRIMARY KEY, picture BLOB);
 CREATE TABLE models (checksum TEXT PRIMARY KEY, manifest TEXT);
 CREATE TABLE answers (
     cell INTEGER, model TEXT, label TEXT, confidence REAL, normal REAL, strangeness REAL, stain TEXT, tail_cut INTEGER,
@@ -147,9 +147,13 @@ def read_cells(db: Connection, field: int | None = None) -> list[Cell]:
     ]
 
 
+def read_fields(db: Connection, field: int | None = None) -> dict[int, Field]:
+    query = "SELECT id, name, is_crop, width, height, problem, um_per_pixel FROM fields WHERE id BETWEEN ? AND ?"
+    return {row[0]: Field(*row) for row in db.execute(query, (field or 0, field or 2**62))}
+
+
 def read_contents(db: Connection, name: str) -> Contents:
     stored, skipped = settings(db), db.execute("SELECT name, reason, unreadable FROM skipped").fetchall()
-    fields = db.execute("SELECT id, name, is_crop, width, height, problem, um_per_pixel FROM fields ORDER BY id")
     signed = db.execute("SELECT id, who, time FROM changes WHERE kind = 'sign-off' ORDER BY id")
     return Contents(
         name=name,
@@ -158,7 +162,7 @@ def read_contents(db: Connection, name: str) -> Contents:
         model=read_model(db),
         unfinished=bool(stored["unfinished"]),
         check_size=stored.get("check_size", 0),
-        fields={row[0]: Field(*row) for row in fields},
+        fields=read_fields(db),
         cells=read_cells(db),
         unreadable={file: reason for file, reason, unreadable in skipped if unreadable},
         repeats={file: reason for file, reason, unreadable in skipped if not unreadable},

@@ -29,7 +29,7 @@ class Demo:
 
 
 def demo(out: PathLike, cells: int = 1800, **overrides: Any) -> Demo:
-    """Draw a set, train on one split, classify new cells and analyze a smear. Run again, it goes on where it stopped."""
+    """Draw a set, train on one split, classify new cells and analyze a smear. Run again, it resumes."""
     folder = Path(out)
     drawn, unseen, smear = (folder / f"synthetic-{name}" for name in ("cells", "new-cells", "smear"))
     if not drawn.exists():

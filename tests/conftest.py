@@ -1,0 +1,46 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+from support import SHAPES, TINY, labelled_folder, put, smear
+
+import spermorph
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def crops(tmp_path_factory):
+    return labelled_folder(tmp_path_factory.mktemp("data") / "crops", dict.fromkeys(SHAPES, 40))
+
+
+@pytest.fixture(scope="session")
+def tiny_recipe(tmp_path_factory):
+    return put(tmp_path_factory.mktemp("recipes") / "tiny.toml", TINY + "[members.net]\n")
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory, crops, tiny_recipe):
+    """A finished run of two folds. Tests leave it unchanged."""
+    folder = tmp_path_factory.mktemp("runs") / "tiny"
+    spermorph.train(crops, folder, tiny_recipe, folds=2, device="cpu")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def photographs(tmp_path_factory):
+    return smear(tmp_path_factory.mktemp("photographs"), range(4))
+
+
+@pytest.fixture(scope="session")
+def analysed(tmp_path_factory, photographs):
+    folder = tmp_path_factory.mktemp("analysed") / "S-1"
+    spermorph.analyze(photographs, folder)
+    return folder
+
+
+@pytest.fixture
+def sample(tmp_path, analysed):
+    """32 synthetic cells in 4 fields, which are unfamiliar to the bundled model."""
+    return spermorph.open_sample(shutil.copytree(analysed, tmp_path / "samples" / "S-1"))

@@ -1,0 +1,135 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from real import DATA
+from support import FIELDS, HUSHEM, cli, field, needs_data, put, rows, smear
+
+import spermorph
+from spermorph.data.dataset import open_dataset
+from spermorph.errors import SampleError, SpermorphError
+from spermorph.imaging.decode import encode, read
+
+
+def test_an_unfamiliar_sample_has_its_cells_but_no_figure_in_any_output(sample):
+    report, cells = json.loads((sample.path / "report.json").read_bytes()), rows(sample.path / "cells.csv")
+    assert (report["status"], report["percent_normal"], report["interval"], report["cells_scored"]) == (
+        "withheld",
+        None,
+        None,
+        32,
+    )
+    assert (
+        report["counts"] is report["defects"] is report["replicates"] is None and "unlike" in report["withheld_because"]
+    )
+    assert {cell["label"] for cell in cells} == {""} and sorted(
+        int(cell["rank"]) for cell in cells if cell["rank"]
+    ) == [*range(1, 33)]
+    assert '"%"' not in (sample.path / "report.fhir.json").read_text()
+    page = (sample.path / "report.html").read_text(encoding="utf-8")
+    assert "No figure" in page and "fewer than the 200" in page and "Synthetic" in page
+
+
+def test_cells_are_where_they_were_drawn(sample):
+    found = [
+        complex(float(c["x"]), float(c["y"]))
+        for c in rows(sample.path / "cells.csv")
+        if c["field"] == "synthetic-field-2.jpg"
+    ]
+    assert all(min(abs(cell - centre) for cell in found) < 10 for centre in field(2)[1])
+
+
+def test_bad_blank_and_repeated_files_are_named_and_the_rest_finish(tmp_path):
+    photos = smear(tmp_path / "photos", [0])
+    image = read(photos / "synthetic-field-0.jpg")
+    put(photos / "z-same.png", encode(image, ".png"))
+    put(
+        photos / "z-smaller.jpg",
+        encode(cv2.resize(image, None, fx=0.7, fy=0.7, interpolation=cv2.INTER_AREA), quality=70),
+    )
+    put(photos / "blank.png", encode(np.full((600, 800, 3), 220, np.uint8), ".png"))
+    put(photos / "cut.jpg", encode(image)[:5000])
+    done = cli("analyze", photos, "--out", tmp_path / "S")
+    report = json.loads((tmp_path / "S" / "report.json").read_bytes())
+    assert (done.returncode, report["cells_scored"], list(report["unreadable"])) == (1, 8, ["cut.jpg"])
+    assert list(report["repeated_fields"]) == ["z-same.png", "z-smaller.jpg"] and "blank.png: blank" in done.stdout
+    (photos / "cut.jpg").unlink()
+    assert cli("analyze", photos, "--out", tmp_path / "S").returncode == 0
+
+
+def test_a_blank_field_alone_is_no_error(tmp_path):
+    report = spermorph.analyze(
+        put(tmp_path / "b.png", encode(np.full((600, 800, 3), 220, np.uint8), ".png")), tmp_path / "S"
+    )
+    assert (report["status"], report["cells_scored"]) == ("withheld", 0)
+
+
+def test_sizes_are_in_micrometres_only_with_a_scale_for_every_field(sample, photographs, tmp_path):
+    pixels = sample.summary()["measurements"]
+    scaled = spermorph.analyze(photographs, sample.path, um_per_pixel=0.07)["measurements"]
+    assert (pixels["unit"], scaled["unit"]) == ("px", "µm")
+    assert scaled["width"]["median"] == pytest.approx(0.07 * pixels["width"]["median"], abs=0.01)
+    assert spermorph.analyze(smear(tmp_path / "more", [9]), sample.path)["measurements"]["unit"] == "px"
+    with pytest.raises(SampleError, match="µm a pixel"):
+        spermorph.analyze(photographs, sample.path, um_per_pixel=14)
+
+
+def test_more_fields_and_another_model_keep_corrections_and_earlier_answers(sample, photographs, run, tmp_path):
+    sample.review(3, "TaperedHead")
+    report = spermorph.analyze([photographs, smear(tmp_path / "more", [9])], sample.path, run)
+    assert (report["fields"], report["model"]["name"]) == (5, "tiny")
+    assert rows(sample.path / "cells.csv")[2]["label"] == "TaperedHead"
+    assert sample.value("SELECT count(DISTINCT model) FROM answers WHERE cell = ?", 3) == 2
+    assert spermorph.analyze(photographs, sample.path)["revision"] == report["revision"]
+
+
+def test_a_folder_of_the_users_is_not_made_a_sample(photographs):
+    with pytest.raises(SpermorphError, match="already holds"):
+        spermorph.analyze(photographs, photographs)
+
+
+@pytest.fixture(scope="module")
+def familiar(tmp_path_factory):
+    """Crops that the bundled model was trained on. They test the paths, and say nothing of its accuracy."""
+    smids, folder = open_dataset(DATA / "SMIDS.zip"), tmp_path_factory.mktemp("familiar")
+    for label, count in (("Normal", 40), ("Abnormal", 180), ("NotSperm", 10)):
+        chosen = smids.subset([row for row, item in enumerate(smids.items) if item.label == label][:count])
+        for index, content in enumerate(chosen.map(lambda image: encode(image, ".png"))):
+            put(folder / f"{index}-{label}.png", content)
+    return folder
+
+
+@needs_data
+def test_a_familiar_sample_gets_a_corrected_figure_for_head_and_neck(familiar, tmp_path):
+    report = spermorph.analyze(familiar, tmp_path / "S", crops=True)
+    rates, counts = report["model"]["corrected_for"], report["counts"]
+    expected = (counts["normal"] / counts["of"] - rates["false_normal"]) / (
+        rates["sensitivity"] - rates["false_normal"]
+    )
+    assert (report["status"], report["percent_normal"]) == ("automatic", round(100 * expected))
+    assert (report["measure"], report["reference_limit"]) == ("normal head and neck", None) and report["excluded"][
+        "debris"
+    ] >= 7
+    assert "10622-9" not in (tmp_path / "S" / "report.fhir.json").read_text()
+
+
+@needs_data
+def test_a_fifth_of_foreign_cells_withholds_the_figure(familiar, crops, tmp_path):
+    report = spermorph.analyze([familiar, crops / "Normal"], tmp_path / "S", crops=True)
+    assert report["status"] == "withheld" and not report["excluded"]
+
+
+@needs_data
+def test_a_third_laboratorys_fields_are_withheld(tmp_path):
+    assert spermorph.analyze(FIELDS[:6], tmp_path / "S")["status"] == "withheld"
+
+
+@needs_data
+def test_a_model_with_no_normal_class_gives_no_figure(tmp_path):
+    for name in ("02_Tapered", "03_Pyriform"):
+        shutil.copytree(HUSHEM / name, tmp_path / "data" / name)
+    spermorph.adapt(tmp_path / "data", tmp_path / "model")
+    report = spermorph.analyze(tmp_path / "data", tmp_path / "S", tmp_path / "model", crops=True)
+    assert (report["status"], report["withheld_because"]) == ("withheld", "The model has no Normal class.")

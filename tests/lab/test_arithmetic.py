@@ -1,0 +1,79 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from spermorph.evaluation.statistics import exact_interval
+from spermorph.inference.manifest import NormalCounts
+from spermorph.lab import estimates, who
+
+
+def rates(normal, found, abnormal, false):
+    return NormalCounts(normal=normal, normal_called_normal=found, abnormal=abnormal, abnormal_called_normal=false)
+
+
+@pytest.mark.parametrize(("normal", "cells", "interval"), [(8, 200, [1.7, 7.7]), (16, 400, [2.3, 6.4])])
+def test_exact_intervals(normal, cells, interval):
+    assert [round(100 * bound, 1) for bound in exact_interval(normal, cells)] == interval
+
+
+def test_halves_round_to_even():
+    assert [who.whole_percent(Fraction(normal, 200)) for normal in (7, 9, 29, 57, 109)] == [4, 4, 14, 28, 54]
+
+
+def test_the_worked_example():
+    pair = who.replicates((42, 36), (200, 200))
+    assert (pair.percent, pair.difference, pair.acceptable, pair.agree) == ((21, 18), 3, 7.8, True)
+    assert who.whole_percent(Fraction(78, 400)) == 20
+    defects = np.repeat(list(who.UNNAMED_DEFECTS), [140 + 122, 102 + 108, 30 + 22, 44 + 36]).tolist()
+    assert who.indices([defects[cell::322] for cell in range(322)] + [[]] * 78) == {
+        "tzi": 1.88,
+        "mai": 1.88,
+        "sdi": 1.51,
+    }
+
+
+def test_two_defects_in_one_region_count_once_in_tzi():
+    assert who.indices([["TaperedHead", "VacuolatedHead", "ShortTail"], []]) == {"tzi": 2, "mai": 3, "sdi": 1.5}
+    assert not who.replicates((4, 24), (200, 200)).agree
+
+
+def test_a_count_of_13_percent_is_corrected_to_4():
+    found = estimates.corrected(1324, 10_000, rates(1000, 910, 1000, 100))
+    assert found.share == pytest.approx(0.04) and 0.01 < found.low < 0.03 and 0.05 < found.high < 0.07
+
+
+@pytest.mark.parametrize(
+    ("counts", "precise"),
+    [((12, 0, 288, 0), False), ((10, 10, 30, 0), False), ((30, 27, 270, 30), False), ((30, 27, 370, 4), True)],
+)
+def test_only_well_measured_error_rates_give_an_automatic_figure(counts, precise):
+    assert (not estimates.imprecision(rates(*counts))) == precise
+
+
+@given(st.integers(0, 50), st.integers(1, 200))
+def test_with_equal_weights_the_interval_is_the_exact_one(normal, others):
+    found = estimates.weighted(np.arange(normal + others) < normal, np.full(normal + others, 3.0), 3.0)
+    assert (found.low, found.high) == pytest.approx(exact_interval(normal, normal + others))
+
+
+@given(st.integers(0, 600), st.integers(20, 300), st.integers(0, 99))
+def test_a_draw_stands_for_every_cell_and_grows_by_adding(cells, size, seed):
+    scores, lots = np.random.default_rng(seed).random((2, cells))
+    weights, larger = (estimates.draw(scores, lots, wanted) for wanted in (size, size + 50))
+    assert weights.sum() == pytest.approx(cells) and (larger[weights > 0] > 0).all()
+    assert np.count_nonzero(weights) == pytest.approx(min(size, cells), abs=5)
+
+
+@pytest.mark.parametrize("direction", [2, 0, -2])
+@pytest.mark.parametrize("share", [0.04, 0.3])
+def test_a_random_check_holds_even_if_the_model_ranks_backwards(share, direction):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(400):
+        normal = rng.random(400) < share
+        weights = estimates.draw(direction * normal + rng.normal(size=400), rng.random(400), 120)
+        found.append(estimates.weighted(normal[weights > 0], weights[weights > 0], weights.max()))
+    assert np.mean([one.low <= share <= one.high for one in found]) >= 0.94
+    assert np.mean([one.share for one in found]) == pytest.approx(share, abs=0.006)

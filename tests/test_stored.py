@@ -1,0 +1,56 @@
+"""A run, a model and a sample of each format version, all synthetic, which every later release must open whole."""
+
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from support import put, rows
+
+import spermorph
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.fixture(params=[path.name for path in STORED.glob("format-*")])
+def stored(request, tmp_path):
+    return shutil.copytree(STORED / request.param, tmp_path / "stored")
+
+
+def test_the_run_gives_its_scores_again(stored):
+    before = rows(stored / "run" / "predictions.csv")
+    assert spermorph.evaluate(stored / "run")["n"] == len(before)
+    for old, new in zip(before, rows(stored / "run" / "predictions.csv"), strict=True):
+        assert new["label"] == old["label"] and float(new["confidence"]) == pytest.approx(
+            float(old["confidence"]), abs=1e-3
+        )
+
+
+def test_the_model_gives_its_answers_again(stored):
+    for row in rows(stored / "run" / "predictions.csv"):
+        (cell,) = spermorph.load_model(stored / "run" / "model").predict(stored / "crops" / row["path"])
+        assert cell.confidence == pytest.approx(float(row["confidence"]), abs=0.02)
+
+
+def test_the_sample_keeps_its_reviews_and_signed_version(stored):
+    before, sample = (
+        json.loads((stored / "sample" / "report.json").read_bytes()),
+        spermorph.open_sample(stored / "sample"),
+    )
+    after = spermorph.report(sample)
+    assert all(
+        after[key] == before[key] for key in ("status", "percent_normal", "interval", "counts", "sign_offs", "revision")
+    )
+    assert json.loads((stored / "sample" / "signed" / "version-1" / "report.json").read_bytes())["stage"] == "final"
+    assert sample.photograph(1).ndim == 3 and len(sample.history()) == before["revision"]
+
+
+def test_a_newer_run_or_sample_is_refused(stored):
+    record = stored / "run" / "run.json"
+    put(record, json.dumps(json.loads(record.read_bytes()) | {"format": 99}))
+    with sqlite3.connect(stored / "sample" / "sample.sqlite") as db:
+        db.execute("PRAGMA user_version = 99")
+    for attempt in (lambda: spermorph.evaluate(stored / "run"), lambda: spermorph.report(stored / "sample")):
+        with pytest.raises(spermorph.SpermorphError, match="format 99"):
+            attempt()

@@ -1,0 +1,33 @@
+"""Each of the papers' seven architectures through every phase, export and prediction, with random weights."""
+
+import os
+import shutil
+
+import pytest
+from support import labelled_folder, rows
+
+import spermorph
+from spermorph.recipes.load import load_recipe
+from spermorph.recipes.schema import Phases, Recipe
+from spermorph.training import train
+
+NETWORKS = {net.backbone: net for name in ("two-stage", "fusion") for net in load_recipe(name).members.values()}
+
+pytestmark = pytest.mark.skipif("SPERMORPH_FULL_SIZE" not in os.environ, reason="set SPERMORPH_FULL_SIZE; needs 20 GB")
+
+
+@pytest.mark.parametrize("backbone", NETWORKS)
+def test_a_full_size_network(backbone, tmp_path, monkeypatch):
+    phases = Phases(warm_up=1, classifier_only=1, stages=2, stage_every=1)
+    short = {"weights": "random", "epochs": 4, "batch": 2, "accumulate": 1, "epoch_length": 0.1, "patience": 0}
+    recipe = Recipe(name="full", members={"net": NETWORKS[backbone].model_copy(update=short | {"phases": phases})})
+    monkeypatch.setattr(train, "load_recipe", lambda *_: recipe)
+    monkeypatch.setattr("spermorph.training.loop.CHECKPOINT_SECONDS", float("inf"))
+    data = labelled_folder(tmp_path / "data", {"Normal": 3, "DoubleHead": 3})
+    spermorph.train(data, tmp_path / "run", folds=1)
+    evaluated = rows(tmp_path / "run" / "predictions.csv")
+    predicted = spermorph.load_model(tmp_path / "run").predict([data / row["path"] for row in evaluated])
+    assert [cell.confidence for cell in predicted] == pytest.approx(
+        [float(row["confidence"]) for row in evaluated], abs=1e-3
+    )
+    shutil.rmtree(tmp_path / "run")
