@@ -1,6 +1,6 @@
 """What each choice in `quick` and `best` is worth, on one split's tuning part. No test part is read.
 
-python benchmarks/ablation.py DATA OUT [ROW...]
+python -m benchmarks.ablation DATA OUT [ROW...]
 """
 
 import sys

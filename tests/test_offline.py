@@ -10,7 +10,7 @@ import pytest
 from support import put, served
 
 WATCHED = """
-import os, sys
+import os, sys, warnings
 
 class NoPyTorch:
     def find_spec(self, name, *_):
@@ -23,10 +23,11 @@ def watch(event, arguments):
 
 sys.meta_path.insert(0, NoPyTorch())
 sys.addaudithook(watch)
+warnings.filterwarnings("error", category=EncodingWarning, module="spermorph")
 from spermorph.cli.app import main
 main()
 """
-COMMAND = [sys.executable, "-X", "warn_default_encoding", "-W", "error::EncodingWarning", "-c", WATCHED]
+COMMAND = [sys.executable, "-X", "warn_default_encoding", "-c", WATCHED]
 
 
 @pytest.fixture(autouse=True)

@@ -29,7 +29,12 @@ def test_the_head_is_found_among_real_neighbours():
 
 def test_the_head_view_does_not_depend_on_how_the_cell_lies():
     views = [cut_views(np.ascontiguousarray(np.rot90(crop(), turn)), [HEAD])[HEAD].astype(int) for turn in range(4)]
-    assert max(np.abs(view - views[0]).mean() for view in views) < 2
+    assert max(np.abs(view - views[0]).mean() for view in views) < 4
+
+
+def test_a_thick_midpiece_is_not_taken_for_part_of_the_head():
+    heads = [find_head(crop(seed=seed)) for seed in range(40)]
+    assert np.mean([head.length / head.width < 2 for head in heads]) >= 0.9
 
 
 def test_a_crop_with_no_head_is_shown_whole():

@@ -12,8 +12,8 @@ Arrays = dict[str, NDArray[Any]]
 
 def softmax(logits: Floats, temperature: float = 1.0) -> Floats:
     scaled = np.asarray(logits, np.float64) / temperature
-    powers: Floats = np.exp(scaled - scaled.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)
+    powers = np.exp(scaled - scaled.max(axis=-1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
 
 
 def as_logits(probabilities: Floats) -> Floats:

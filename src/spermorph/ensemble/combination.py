@@ -78,7 +78,8 @@ def decide(combination: Combination, ask: Ask, rows: Indices) -> Decision:
     threshold = {"hard": 0.0, "unsure": combination.unsure_below, "soft": np.inf}[combination.routing]
     everywhere = category.max(axis=1) < threshold
     joint = np.zeros((cells, sum(len(branch.classes) for branch in combination.branches)))
-    labels, rounds, votes = np.zeros(cells, np.intp), np.zeros(cells, np.intp), {}
+    labels, rounds = np.zeros(cells, np.intp), np.zeros(cells, np.intp)
+    votes: dict[str, Indices] = {}
     for index, branch in enumerate(combination.branches):
         classes, asked = np.array(branch.classes), np.flatnonzero(everywhere | (routes == index))
         # Where a branch is not run, the splitter's belief in it is spread by the classes' frequencies.

@@ -2,6 +2,9 @@
 
 Two distances are taken, since each misses what the other sees. A network's features notice a strange object, but
 training teaches them to ignore stain and focus. Those are measured directly, as the image's appearance.
+
+A single cell is unfamiliar only if it is farther out than nearly all training cells. A whole sample can also be
+unfamiliar because all of its cells are somewhat far out, which their centiles show.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,11 +20,12 @@ FALSE_ALARMS = 0.015
 _PARTS = 5
 _MOST_IMAGES = 4000
 _NEIGHBOUR = 3
+_RUNGS = 25
 
 
 @dataclass(frozen=True)
 class Traits:
-    """(cells, width) pooled features and (cells, 7) appearance."""
+    """(cells, width) pooled features and (cells, 13) appearance."""
 
     features: Floats
     appearance: Floats
@@ -30,7 +34,7 @@ class Traits:
         return Traits(self.features[rows], self.appearance[rows])
 
 
-def fit_familiarity(traits: Traits, groups: Indices, stains: Sequence[str]) -> Arrays:
+def fit_familiarity(traits: Traits, labels: Indices, classes: int, groups: Indices, stains: Sequence[str]) -> Arrays:
     """The limits come from held-out patients or images, because an image is always close to a fit that includes it."""
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(groups))[:_MOST_IMAGES]
@@ -38,14 +42,31 @@ def fit_familiarity(traits: Traits, groups: Indices, stains: Sequence[str]) -> A
     if distinct.max() == 0:
         distinct = np.arange(len(rows))
     part = rng.permutation(distinct.max() + 1)[distinct] % _PARTS
-    held_out = [_distances(_fit(traits[rows[part != k]]), traits[rows[part == k]]) for k in np.unique(part)]
-    limits = np.quantile(np.vstack(held_out), 1 - FALSE_ALARMS, axis=0, method="higher")
-    return _fit(traits[rows]) | {"limits": np.maximum(limits, 1e-6), "stains": np.array(stains)[rows]}
+    held_out = np.empty((len(rows), 2))
+    for k in np.unique(part):
+        held_out[part == k] = _distances(_fit(traits[rows[part != k]]), traits[rows[part == k]])
+    limits = np.quantile(held_out, 1 - FALSE_ALARMS, axis=0, method="higher")
+    # By class, because debris lies far out, and would hide a shift in the sperm. A small class borrows from all.
+    by_class = (held_out[labels[rows] == label] for label in range(classes))
+    steps = (np.arange(_RUNGS) + 0.5) / _RUNGS
+    ladders = np.stack([np.quantile(own if len(own) >= _RUNGS else held_out, steps, axis=0) for own in by_class])
+    return _fit(traits[rows]) | {
+        "limits": np.maximum(limits, 1e-6),
+        "ladders": ladders,
+        "stains": np.array(stains)[rows],
+    }
 
 
 def strangeness(arrays: Arrays, traits: Traits) -> Floats:
     """Per cell, the larger distance as a multiple of its limit. Above 1 is unfamiliar."""
     return np.asarray((_distances(arrays, traits) / arrays["limits"]).max(axis=1))
+
+
+def centiles(arrays: Arrays, traits: Traits, labels: Indices) -> Floats:
+    """Per cell, about the share of held-out training cells of its class that are more ordinary than it is."""
+    passed = (_distances(arrays, traits)[:, None] > arrays["ladders"][labels]).mean(axis=1)
+    # The larger of two independent centiles is itself a centile once it is squared.
+    return np.asarray(passed.max(axis=1) ** 2)
 
 
 def nearest_stains(arrays: Arrays, appearance: Floats) -> list[str]:
@@ -76,7 +97,7 @@ def _distances(arrays: Arrays, traits: Traits) -> Floats:
     mahalanobis = np.linalg.norm((traits.features - arrays["centre"]) @ arrays["whitening"], axis=1)
     rank = min(_NEIGHBOUR, len(arrays["known"])) - 1
     nearest = [np.partition(gaps, rank, axis=1)[:, rank] for gaps in _squared_gaps(arrays, traits.appearance)]
-    return np.c_[mahalanobis, np.sqrt(np.maximum(np.concatenate(nearest), 0))]
+    return np.column_stack([mahalanobis, np.sqrt(np.maximum(np.concatenate(nearest), 0))])
 
 
 def _squared_gaps(arrays: Arrays, appearance: Floats) -> Iterator[Floats]:

@@ -29,9 +29,11 @@ def kernel_matrix(left: Floats, right: Floats, kernel: Kernel, gamma: float) -> 
         block = rows @ right[columns].T
         if kernel == "rbf":  # Equation 4.
             block = np.exp(-gamma * (np.einsum("ij,ij->i", rows, rows)[:, None] + norms[columns] - 2 * block))
+        elif kernel == "sigmoid":
+            block = np.tanh(gamma * block)
         else:
             block *= gamma
-            block = {"linear": np.asarray, "poly": lambda dot: dot * dot * dot, "sigmoid": np.tanh}[kernel](block)
+            block = block * block * block if kernel == "poly" else block
         matrix[start:end, columns] = block
         if left is right:
             matrix[columns, start:end] = block.T

@@ -48,7 +48,7 @@ def write_report(
             for cell in cells
         ]
 
-    scores = metrics.headline(results) | {
+    scores: dict[str, Any] = metrics.headline(results) | {
         "folds": metrics.fold_spread(results),
         "classes": metrics.per_class(results),
         "confusion": metrics.matrix_of(results).tolist(),

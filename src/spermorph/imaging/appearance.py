@@ -1,4 +1,4 @@
-"""The light, stain and focus of a view, in seven numbers."""
+"""The light, stain, focus and grain of a view, in thirteen numbers."""
 
 import cv2
 import numpy as np
@@ -7,21 +7,35 @@ from numpy.typing import NDArray
 from spermorph.imaging.decode import Image, shrunk
 
 _SIDE = 96
+# Brightness, and two differences between colours, which a camera's noise and compression each mark in their own way.
+_PLANES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-1 / 3, 2 / 3, -1 / 3]], np.float32)
 
 
 def appearance(views: Image) -> NDArray[np.float32]:
-    """(cells, size, size, 3) to the background's colour, the stain's colour and the edges' sharpness, as logarithms."""
+    """(cells, size, size, 3) to (cells, 13) logarithms."""
     if views.shape[1] > _SIDE:
         views = np.stack([shrunk(view, _SIDE) for view in views])
-    cells, size = views.shape[:2]
-    # One tall picture, so that OpenCV is called once a batch.
-    grey = cv2.cvtColor(views.reshape(-1, size, 3), cv2.COLOR_RGB2GRAY).reshape(cells, size, size)
+    return np.hstack([_colours(views), _texture(views)]).astype(np.float32)
+
+
+def _colours(views: Image) -> NDArray[np.float64]:
+    """The background's colour, and the share of it that the darkest stain lets through."""
+    cells = len(views)
     colours = views[:, ::2, ::2].reshape(cells, -1, 3)
-    order = np.argsort(grey[:, ::2, ::2].reshape(cells, -1), axis=1, kind="stable")
+    order = np.argsort(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), axis=1, kind="stable")
     count, each = order.shape[1], np.arange(cells)[:, None]
     ink = colours[each, order[:, : count // 32 + 1]].mean(axis=1)
     ground = colours[each, order[:, count * 6 // 10 : count * 7 // 10]].mean(axis=1)
-    levels = grey.astype(np.float32)
-    slope = np.square(levels[:, 2:] - levels[:, :-2]).mean(axis=(1, 2))
-    bend = np.square(levels[:, 2:] - 2 * levels[:, 1:-1] + levels[:, :-2]).mean(axis=(1, 2))
-    return np.log(np.c_[ground + 16, (ink + 16) / (ground + 16), (bend + 0.1) / (slope + 0.1)]).astype(np.float32)
+    return np.asarray(np.log(np.c_[ground + 16, (ink + 16) / (ground + 16)]))
+
+
+def _texture(views: Image) -> NDArray[np.float64]:
+    """The edges' sharpness, then each plane's grain and contrast."""
+    columns = views[:, :, ::2].astype(np.float32)
+    planes = (_PLANES @ columns.reshape(-1, 3).T).reshape(3, *columns.shape[:3])
+    slope = planes[0, :, 2:] - planes[0, :, :-2]
+    bend = planes[:, :, 2:] - 2 * planes[:, :, 1:-1] + planes[:, :, :-2]
+    sharpness = (np.square(bend[0]).mean(axis=(1, 2)) + 0.1) / (np.square(slope).mean(axis=(1, 2)) + 0.1)
+    # A mean of logarithms, so that the few pixels on an edge do not drown the grain of the rest.
+    grain = np.log(np.abs(bend) + 0.3).mean(axis=(2, 3))
+    return np.asarray(np.c_[np.log(sharpness), grain.T, np.log(planes.std(axis=(2, 3)) + 0.1).T])

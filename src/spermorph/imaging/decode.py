@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image as Pillow
-from PIL import ImageOps
+from PIL import ImageOps, UnidentifiedImageError
 
 from spermorph.errors import ImageError
 
@@ -63,7 +63,7 @@ def decode(content: bytes) -> Image:
             return from_array(_deep_pixels(content) if _is_deep(picture, content) else _pixels(picture))
     except Pillow.DecompressionBombError:
         raise ImageError(_TOO_LARGE) from None
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         if content[4:8] == b"ftyp":
             raise ImageError("HEIC is not supported; export the photograph as JPEG") from None
         raise ImageError("not a BMP, PNG, JPEG, TIFF, WebP or GIF image, or its header is damaged") from None
@@ -114,7 +114,7 @@ def _to_8_bits(array: NDArray[Any]) -> Image:
         raise ImageError(f"pixel values run from {low} to {high}; expected integers up to 65535 or floats up to 1")
     # Cameras put 10, 12 or 14 bits in a 16-bit file without saying so. A bright field nearly fills the true range.
     white = 1 if floating else next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if high < 2**bits)
-    return np.rint(array * np.float32(255 / white)).astype(np.uint8)
+    return np.asarray(np.rint(array * np.float32(255 / white)), np.uint8)
 
 
 def _without_alpha(pixels: Image) -> Image:

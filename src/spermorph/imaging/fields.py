@@ -61,7 +61,7 @@ def find_cells(photograph: Image) -> Search:
     if not heads:
         return Search(problem=BLANK)
     cells = _sorted_out(heads, light, radius * light.factor, depth / 255)
-    if problem := _problem(cells, np.count_nonzero(stained) * light.factor**2):
+    if problem := _problem(cells, int(np.count_nonzero(stained)) * light.factor**2):
         return Search(problem=problem)
     return Search(sorted(cells, key=lambda cell: (cell.outlined.head.y, cell.outlined.head.x)), "", _signature(dye))
 

@@ -35,10 +35,10 @@ class Head:
         return Head(x, y, self.length * zoom, self.width * zoom, self.angle)
 
 
-def background(image: Image) -> NDArray[np.uint8]:
+def background(image: NDArray[Any]) -> NDArray[np.uint8]:
     """The median colour of the border pixels."""
     border = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-    return np.sort(border, axis=0, kind="stable")[len(border) // 2]
+    return np.asarray(np.sort(border, axis=0, kind="stable")[len(border) // 2])
 
 
 def stain(image: Image) -> NDArray[Any]:
@@ -79,6 +79,7 @@ def find_head(crop: Image) -> Head | None:
     outlines = _thick_parts(depth, 0.4 * min(float(depth.max()), 0.08 * max(small.shape[:2])))
     if not outlines:
         return None
+    outlines = [_without_midpiece(outline, depth) for outline in outlines]
     zoom = max(crop.shape[:2]) / max(small.shape[:2])
     if len(outlines) == 1:
         return fit_head(outlines[0], density).scaled(zoom)
@@ -111,6 +112,15 @@ def _thick_parts(depth: NDArray[Any], radius: float) -> list[NDArray[Any]]:
     opened = cv2.dilate((depth > radius).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
     outlines, _ = cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return [outline for outline in outlines if cv2.contourArea(outline) >= 4]
+
+
+def _without_midpiece(outline: NDArray[Any], depth: NDArray[Any]) -> NDArray[Any]:
+    """A thick midpiece outlasts the first opening, as a blob longer than nearly any head. So open it again."""
+    sides = cv2.minAreaRect(outline)[1]
+    if max(sides) < 2.6 * min(sides):
+        return outline
+    own = depth * cv2.drawContours(np.zeros(depth.shape, np.uint8), [outline], 0, 1, cv2.FILLED)
+    return max(_thick_parts(own, 0.6 * float(own.max())), key=cv2.contourArea, default=outline)
 
 
 def _prominence(outline: NDArray[Any], density: NDArray[Any]) -> float:

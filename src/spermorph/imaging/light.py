@@ -66,5 +66,5 @@ def _lit(grey: Plane) -> Plane:
     if outlines:
         cv2.fillConvexPoly(lit, cv2.convexHull(max(outlines, key=cv2.contourArea)), (1,))
     if lit.all():
-        return lit
+        return np.asarray(lit)
     return cv2.erode(lit, disc(2))

@@ -63,7 +63,7 @@ def cut_patch(image: Image, box: tuple[float, ...], radius: float, ground: Any, 
     """`box` is left, top, right and bottom; `radius` is half a usual head's width; `ground` is the light there."""
     margin, zoom = 3 * radius, RADIUS / radius
     left, top = max(0, int(box[0] - margin)), max(0, int(box[1] - margin))
-    window = image[top : int(box[3] + margin), left : int(box[2] + margin)]
+    window: Plane = image[top : int(box[3] + margin), left : int(box[2] + margin)]
     window = cv2.resize(window, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
     absorbed = 1 - window / np.maximum(np.asarray(ground, np.float32), 1)
     grey = cv2.transform(absorbed, np.full((1, 3), 1 / 3, np.float32))
@@ -130,7 +130,8 @@ def _outlined(patch: Patch, mask: Plane, room: Plane) -> Outlined | None:
     floor = float(np.median(around)) if around.size else 0
     ys, xs = np.ogrid[: mask.shape[0], : mask.shape[1]]
     behind = (xs - rough.x) * math.cos(rough.angle) + (ys - rough.y) * math.sin(rough.angle)
-    level = floor + np.interp(behind / rough.length, *zip(*_EDGE_LEVELS, strict=True)) * (depth - floor)
+    places, levels = np.transpose(_EDGE_LEVELS)
+    level = floor + np.interp(behind / rough.length, places, levels) * (depth - floor)
     stained = _filled(room & (away < RADIUS) & (patch.dye > level))
     trimmed = cv2.morphologyEx(stained, cv2.MORPH_OPEN, disc(0.18 * rough.width))
     contour = max(_contours(trimmed), key=cv2.contourArea, default=contour)

@@ -55,7 +55,9 @@ def cut(crop: Image, view: View, head: Head | None) -> Image:
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderValue=background(crop).tolist(),
     )
-    return pixels if finer == 1 else cv2.resize(pixels, (view.size,) * 2, interpolation=cv2.INTER_AREA)
+    if finer > 1:
+        pixels = cv2.resize(pixels, (view.size,) * 2, interpolation=cv2.INTER_AREA)
+    return pixels
 
 
 def cut_views(crop: Image, views: Iterable[View], head: Head | None = None) -> dict[View, Image]:

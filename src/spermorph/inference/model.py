@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from spermorph.ensemble.calibration import Arrays, Floats, Indices
 from spermorph.ensemble.combination import ROUNDS, Decision, decide
-from spermorph.ensemble.familiarity import Traits, nearest_stains, strangeness
+from spermorph.ensemble.familiarity import Traits, centiles, nearest_stains, strangeness
 from spermorph.errors import ImageError, ModelError
 from spermorph.files import PathLike, read_arrays
 from spermorph.imaging import decode, search
@@ -114,6 +114,9 @@ class Model:
         everyone, lookout = np.arange(len(cells)), self.manifest.lookout
         traits = Traits(run(lookout, everyone)[1], appearance(pixels[self.manifest.graphs[lookout].views[0]]))
         return Answers(decide(self.manifest.combination, ask, everyone), traits, strangeness(self._familiarity, traits))
+
+    def centiles(self, answers: Answers) -> Floats:
+        return centiles(self._familiarity, answers.traits, answers.decision.labels)
 
     def nearest_stains(self, answers: Answers) -> list[str]:
         return nearest_stains(self._familiarity, answers.traits.appearance)

@@ -45,10 +45,12 @@ def survey(model: Model, dataset: Dataset) -> Survey:
 
 def joined(parts: Sequence[Answers]) -> Answers:
     decisions = [part.decision for part in parts]
-    columns = [
-        np.concatenate([getattr(d, name) for d in decisions])
-        for name in ("labels", "probabilities", "routes", "rounds")
-    ]
-    votes = {name: np.concatenate([d.votes[name] for d in decisions]) for name in decisions[0].votes}
+    decision = Decision(
+        labels=np.concatenate([one.labels for one in decisions]),
+        probabilities=np.concatenate([one.probabilities for one in decisions]),
+        routes=np.concatenate([one.routes for one in decisions]),
+        rounds=np.concatenate([one.rounds for one in decisions]),
+        votes={name: np.concatenate([one.votes[name] for one in decisions]) for name in decisions[0].votes},
+    )
     traits = Traits(np.vstack([p.traits.features for p in parts]), np.vstack([p.traits.appearance for p in parts]))
-    return Answers(Decision(*columns, votes=votes), traits, np.concatenate([part.strangeness for part in parts]))  # type: ignore[misc]
+    return Answers(decision, traits, np.concatenate([part.strangeness for part in parts]))

@@ -4,14 +4,12 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spermorph import __version__, taxonomy
-from spermorph.data.dataset import open_dataset
 from spermorph.data.folds import deal, link_groups
 from spermorph.ensemble import linear
 from spermorph.ensemble.calibration import Floats, Indices, fit_temperature
@@ -21,16 +19,19 @@ from spermorph.ensemble.familiarity import fit_familiarity
 from spermorph.errors import DataError
 from spermorph.evaluation.metrics import normal_counts_by_stain
 from spermorph.files import PathLike, atomic_folder, require_vacant, value_hash, write_arrays
-from spermorph.imaging.decode import pixel_hash
-from spermorph.imaging.views import cut_views
-from spermorph.inference.manifest import FAMILIARITY, MANIFEST, TrainingData, classifier_file, seal, verified_manifest
-from spermorph.inference.model import Answers, Model, load_model
-from spermorph.inference.survey import joined, survey
+from spermorph.inference.manifest import (
+    FAMILIARITY,
+    MANIFEST,
+    Manifest,
+    NormalCounts,
+    TrainingData,
+    classifier_file,
+    seal,
+    verified_manifest,
+)
+from spermorph.inference.model import Model, load_model
 from spermorph.lab.estimates import imprecision
-from spermorph.lab.reviewed import exclusive, reviewed_cells
-from spermorph.lab.sample import is_sample
-from spermorph.lab.summary import is_synthetic
-from spermorph.parallel import batches
+from spermorph.lab.lessons import Lesson, read_lesson
 
 LEAST_CELLS = 5
 """Of normal cells, and of the others."""
@@ -39,73 +40,43 @@ _NAME = "adapted"
 _FOLDS = 5
 
 
-@dataclass(frozen=True)
-class _Source:
-    """One sample's or dataset's cells. `whole` is unset where a reviewer, or a weighted draw, picked some of them."""
-
-    labels: list[str]
-    patients: list[str]
-    stains: list[str]
-    hashes: list[str]
-    answers: Answers
-    regions: set[str]
-    whole: bool
-    synthetic: bool
-    failures: dict[str, str]
-
-
 def adapt(
     sources: PathLike | Iterable[PathLike], out: PathLike, model: PathLike | Model | None = None
 ) -> dict[str, Any]:
     """Fit a new classifier on reviewed samples or labelled images, and write it as a model. Returns its scores."""
     base, folder = load_model(model), Path(out)
-    given = dict.fromkeys([sources] if isinstance(sources, str | os.PathLike) else sources)
+    given = list(dict.fromkeys([sources] if isinstance(sources, str | os.PathLike) else sources))
     if not given:
         raise DataError("Give at least one reviewed sample, or a labelled folder.")
-    if not (folder / MANIFEST).exists():
+    done = verified_manifest(folder) if (folder / MANIFEST).exists() else None
+    if not done:
         require_vacant(folder)
-    parts = [_from_sample(base, source) if is_sample(source) else _from_dataset(base, source) for source in given]
-    answers = joined([part.answers for part in parts])
-    names = exclusive([name for part in parts for name in part.labels])
-    classes = taxonomy.ordered(names)
-    _require_enough(names, taxonomy.NORMAL in (*base.classes, *classes))
-    hashes, stains = (
-        [digest for part in parts for digest in part.hashes],
-        np.array([s for p in parts for s in p.stains]),
-    )
-    fingerprint = value_hash([hashes, names])
-    if (folder / MANIFEST).exists():
-        done = verified_manifest(folder)
-        if (done.adapted_from, done.data.hash) == (base.manifest.identity, fingerprint):
-            return done.scores | {"unreadable": {k: v for part in parts for k, v in part.failures.items()}}
+    lesson = read_lesson(base, given)
+    _require_enough(lesson.labels)
+    fingerprint = value_hash([lesson.hashes, lesson.labels])
+    if not done or (done.adapted_from, done.data.hash) != (base.manifest.identity, fingerprint):
         require_vacant(folder)
+        done = _fit(base, lesson, fingerprint, folder)
+    return done.scores | {"unreadable": lesson.failures}
 
-    truth = np.array([classes.index(name) for name in names], np.intp)
-    patients = [name for part in parts for name in part.patients]
-    by_sample = all(patients) and len(set(patients)) > 1
-    groups = link_groups(patients if by_sample else [""] * len(names), hashes)
+
+def _fit(base: Model, lesson: Lesson, fingerprint: str, folder: Path) -> Manifest:
+    classes, frequency, traits = taxonomy.ordered(lesson.labels), Counter(lesson.labels), lesson.answers.traits
+    truth = np.array([classes.index(name) for name in lesson.labels], np.intp)
+    by_sample = all(lesson.patients) and len(set(lesson.patients)) > 1
+    groups = link_groups(lesson.patients if by_sample else [""] * len(truth), lesson.hashes)
     classifier = FeatureClassifier(name=_NAME, kind="linear", members=[base.manifest.lookout])
-    logits = _held_out(classifier, answers.traits.features, truth, groups, len(classes))
-    labels = logits.argmax(axis=1)
+    logits = _held_out(classifier, traits.features, truth, groups, len(classes))
     # Cells that were picked by their looks have other error rates than a smear's.
-    fair = np.array([part.whole for part in parts for _ in part.labels])
-    counts = normal_counts_by_stain(classes, truth[fair], labels[fair], stains[fair])
-    faults = [imprecision(of) for of in counts.values()] or [
-        "no sample was reviewed in full, so its error rates are unknown"
-    ]
-    scores = {
-        "n": len(names),
-        "grouped_by": "sample" if by_sample else "cell",
-        "before": _agreement(names, [base.classes[label] for label in answers.decision.labels]),
-        "after": _agreement(names, [classes[label] for label in labels]),
-        "accuracy": float(np.mean(labels == truth)),
-        "automatic": not all(faults),
-        "withheld_because": faults[0] if all(faults) else None,
-        "synthetic": any(part.synthetic for part in parts),
-    }
-    graph, frequency = base.manifest.graphs[base.manifest.lookout], Counter(names)
-    voter = Voter(name=_NAME, temperature=fit_temperature(logits, truth))
-    shares = [frequency[name] / len(names) for name in classes]
+    fair, labels = np.array(lesson.fair), logits.argmax(axis=1)
+    counts = normal_counts_by_stain(classes, truth[fair], labels[fair], np.array(lesson.stains)[fair])
+    branch = Branch(
+        name="all",
+        classes=list(range(len(classes))),
+        shares=[frequency[name] / len(truth) for name in classes],
+        voters=[Voter(name=_NAME, temperature=fit_temperature(logits, truth))],
+    )
+    graph, synthetic = base.manifest.graphs[base.manifest.lookout], lesson.synthetic or base.manifest.data.synthetic
     changes = {
         "spermorph": __version__,
         "name": folder.resolve().name,
@@ -113,17 +84,10 @@ def adapt(
         "graphs": {base.manifest.lookout: graph},
         "classifiers": [classifier],
         "combination_name": _NAME,
-        "combination": Combination(
-            branches=[Branch(name="all", classes=list(range(len(classes))), shares=shares, voters=[voter])]
-        ),
-        "assessed": [region for region in base.manifest.assessed if all(region in part.regions for part in parts)],
-        "data": TrainingData(
-            counts=dict(frequency),
-            synthetic=scores["synthetic"] or base.manifest.data.synthetic,
-            credit=base.manifest.data.credit,
-            hash=fingerprint,
-        ),
-        "scores": scores,
+        "combination": Combination(branches=[branch]),
+        "assessed": [region for region in base.manifest.assessed if region in lesson.regions],
+        "data": TrainingData(counts=frequency, synthetic=synthetic, credit=base.manifest.data.credit, hash=fingerprint),
+        "scores": _scores(base, lesson, [classes[label] for label in labels], counts, by_sample),
         "normal_counts": counts,
         "adapted_from": base.manifest.identity,
     }
@@ -131,49 +95,32 @@ def adapt(
         for name in base.manifest.hashes:
             if name.startswith(graph.file):
                 shutil.copyfile(base.folder / name, partial / name)
-        write_arrays(partial / classifier_file(_NAME), linear.fit(answers.traits.features, truth, len(classes)))
-        write_arrays(partial / FAMILIARITY, fit_familiarity(answers.traits, groups, stains.tolist()))
+        write_arrays(partial / classifier_file(_NAME), linear.fit(traits.features, truth, len(classes)))
+        write_arrays(partial / FAMILIARITY, fit_familiarity(traits, truth, len(classes), groups, lesson.stains))
         seal(base.manifest.model_copy(update=changes), partial)
-    return scores | {"unreadable": {path: cause for part in parts for path, cause in part.failures.items()}}
+    return verified_manifest(folder)
 
 
-def _from_sample(base: Model, path: PathLike) -> _Source:
-    found = reviewed_cells(path)
-    contents = found.scoring.contents
-    hashes, answers = [], []
-    for batch in batches(found.frames(base.manifest), base.batch):
-        hashes += [pixel_hash(frame.crop) for _, frame in batch]
-        answers.append(base.answer([cut_views(frame.crop, base.views, frame.head) for _, frame in batch]))
-    whole, cells = found.scoring.figure.status == "reviewed", len(hashes)
-    regions = set(found.scoring.assessed if whole else taxonomy.HEAD_AND_NECK)
-    labels = list(found.labels.values())
-    return _Source(
-        labels,
-        [contents.uid] * cells,
-        [""] * cells,
-        hashes,
-        joined(answers),
-        regions,
-        whole,
-        is_synthetic(contents),
-        {},
-    )
+def _scores(
+    base: Model, lesson: Lesson, called: list[str], counts: dict[str, NormalCounts], by_sample: bool
+) -> dict[str, Any]:
+    faults = [imprecision(of) for of in counts.values()]
+    faults = faults or ["no sample was reviewed in full, so its error rates are unknown"]
+    return {
+        "n": len(called),
+        "grouped_by": "sample" if by_sample else "cell",
+        "before": _agreement(lesson.labels, [base.classes[label] for label in lesson.answers.decision.labels]),
+        "after": _agreement(lesson.labels, called),
+        "accuracy": float(np.mean(np.array(called) == lesson.labels)),
+        "automatic": not all(faults),
+        "withheld_because": faults[0] if all(faults) else None,
+        "synthetic": lesson.synthetic,
+    }
 
 
-def _from_dataset(base: Model, path: PathLike) -> _Source:
-    seen = survey(base, open_dataset(path))
-    labels, patients, stains = (
-        [getattr(item, key) for item in seen.dataset.items] for key in ("label", "patient", "stain")
-    )
-    regions = taxonomy.regions_taught(labels)
-    return _Source(
-        labels, patients, stains, seen.hashes, seen.answers, regions, True, seen.dataset.synthetic, seen.failures
-    )
-
-
-def _require_enough(names: list[str], with_normal: bool) -> None:
+def _require_enough(names: list[str]) -> None:
     sperm = Counter(name for name in names if name not in taxonomy.UNCOUNTED)
-    first = taxonomy.NORMAL if with_normal or not sperm else sperm.most_common(1)[0][0]
+    first = taxonomy.NORMAL if taxonomy.NORMAL in sperm or len(sperm) < 2 else sperm.most_common(1)[0][0]
     if min(sperm[first], sperm.total() - sperm[first]) < LEAST_CELLS:
         raise DataError(
             f"There are {sperm[first]} {first} cells and {sperm.total() - sperm[first]} others, and adapting needs "

@@ -69,11 +69,11 @@ def ask(model: Model, questions: Sequence[Question]) -> list[tuple[Answer, str]]
     found = []
     for batch in batches(questions, model.batch):
         answers = model.answer([asked.views for asked in batch])
-        rows, stains = model.predictions([""] * len(batch), answers), model.nearest_stains(answers)
-        for index, (asked, row) in enumerate(zip(batch, rows, strict=True)):
+        rows = model.predictions([""] * len(batch), answers)
+        familiarity = answers.strangeness.tolist(), model.centiles(answers).tolist(), model.nearest_stains(answers)
+        for asked, row, strange, centile, stain in zip(batch, rows, *familiarity, strict=True):
             normal = row.probabilities.get(taxonomy.NORMAL, _ovalness(asked.shape))
-            strange = float(answers.strangeness[index])
-            answer = Answer(row.label, row.probabilities[row.label], normal, strange, stains[index], asked.tail_cut)
+            answer = Answer(row.label, row.probabilities[row.label], normal, strange, centile, stain, asked.tail_cut)
             found.append((answer, json.dumps({"probabilities": row.probabilities, **row.details})))
     return found
 

@@ -34,6 +34,7 @@ class Answer:
     confidence: float
     normal: float
     strangeness: float
+    centile: float
     stain: str
     tail_cut: bool
 
@@ -104,10 +105,14 @@ def offered_labels(model: Manifest) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in taxonomy.UNCOUNTED]
 
 
+def _squeezed(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
 def make_verdict(model: Manifest, labels: Sequence[str], excluded: str = "", complete: bool = False) -> Verdict:
     """A checked verdict, from names in any known spelling."""
-    spelling = {name.casefold(): name for name in (*offered_labels(model), *taxonomy.UNCOUNTED)}
-    named = [spelling.get(taxonomy.canonical(name).casefold(), name) for name in labels]
+    spelling = {_squeezed(name): name for name in (*offered_labels(model), *taxonomy.UNCOUNTED)}
+    named = [spelling.get(_squeezed(taxonomy.canonical(name)), name) for name in labels]
     names = tuple(dict.fromkeys(named))
     if unknown := [name for name in names if name not in spelling.values()]:
         raise SampleError(f"{unknown[0]!r} is not a class. Use Normal, Abnormal or a defect such as TaperedHead.")

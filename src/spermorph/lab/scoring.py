@@ -1,5 +1,6 @@
 """What counts in a sample, whether its model is believed, and which figure follows."""
 
+import statistics
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
@@ -16,11 +17,17 @@ from spermorph.lab.records import Answer, Cell, Contents, Verdict
 
 MOST_UNFAMILIAR = 0.1
 """Of a sample's cells. In the model's own laboratory about 3% are unfamiliar."""
+MOST_UNUSUAL = 0.8
+"""The median centile of a sample's cells. In the model's own laboratory it is about 0.5."""
 
 Status = Literal["withheld", "automatic", "estimated", "reviewed"]
 
 _ABNORMAL = Verdict((taxonomy.ABNORMAL,))
 _NO_WORD = Verdict()
+_UNLIKE = (
+    "unlike the images that the model was trained or adapted on. "
+    "With another stain, microscope or laboratory its count can be far out."
+)
 
 
 @dataclass(frozen=True)
@@ -63,10 +70,9 @@ class Scoring:
         if taxonomy.NORMAL not in self.model.classes:
             return "The model has no Normal class."
         if self.unfamiliar > MOST_UNFAMILIAR * len(self.answers):
-            return (
-                f"{self.unfamiliar} of {len(self.answers)} cells are unlike the images that the model was trained or "
-                "adapted on. With another stain, microscope or laboratory its count can be far out."
-            )
+            return f"{self.unfamiliar} of {len(self.answers)} cells are {_UNLIKE}"
+        if statistics.median(answer.centile for answer in self.answers.values()) > MOST_UNUSUAL:
+            return f"Taken together, the cells are {_UNLIKE}"
         fault = estimates.imprecision(self.rates)
         return fault and f"The model is not precise enough on this stain: {fault}."
 

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from spermorph.errors import RecipeError
 from spermorph.files import PathLike
-from spermorph.recipes.schema import Fusion, Network, Phases, Recipe, TwoStage
+from spermorph.recipes.schema import Fusion, Network, Phases, Recipe, Settings, TwoStage
 
 _BUILT_IN = Path(__file__).with_name("builtin")
-_SECTIONS = {"two_stage": TwoStage, "fusion": Fusion}
+_SECTIONS: dict[str, type[Settings]] = {"two_stage": TwoStage, "fusion": Fusion}
 # A value that was chosen to go with a key does not outlive the user's change of that key.
 _RESETS = {"epochs": "min_steps", "backbone": "drop_stages"}
 
@@ -102,7 +102,8 @@ def _explain(error: ValidationError) -> str:
     problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     where = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        keys = {key for kind in (Recipe, Network, Phases, *_SECTIONS.values()) for key in kind.model_fields}
+        kinds: list[type[Settings]] = [Recipe, Network, Phases, *_SECTIONS.values()]
+        keys = {key for kind in kinds for key in kind.model_fields}
         close = difflib.get_close_matches(str(problem["loc"][-1]), keys - {problem["loc"][-1]}, 1)
         return f"unknown key {where}. " + (f"Did you mean {close[0]}?" if close else "docs/recipes.md lists the keys.")
     given = "" if isinstance(problem["input"], dict) else f", not {problem['input']!r}"

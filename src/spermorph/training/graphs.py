@@ -43,8 +43,9 @@ def write_graph(network: Classifier, views: Sequence[Image], path: Path) -> None
         )
     assert program is not None
     # The exporter notes each node's source line, with the paths of the machine that trained it.
-    for holder in (program.model.graph, *program.model.graph.all_nodes()):
-        holder.metadata_props.clear()
+    program.model.graph.metadata_props.clear()
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()
     # One ONNX file cannot pass 2 GiB, so ViT-Huge keeps its weights in a second.
     program.save(path, external_data=sum(parameter.nbytes for parameter in network.parameters()) > 1.5e9)
     del program

@@ -61,7 +61,7 @@ def place(network: nn.Module, device: torch.device) -> None:
     """Move a network to a device, in the form that is fastest there."""
     network.to(device)
     if device.type != "mps":
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
     if device.type == "cpu":
         for layer in network.modules():
             if type(layer) is nn.Conv2d:

@@ -23,6 +23,7 @@ def fit_lookout(run: Run, split: Split) -> None:
     looks = np.vstack([appearance(read_rows(run.views, view, rows)) for rows in chunks])
     traits = Traits(run.output(split, member, "features"), looks)
     known = np.setdiff1d(np.r_[split.train, split.tune], split.test)
-    arrays = fit_familiarity(traits[known], run.design.groups[known], [run.dataset.items[row].stain for row in known])
+    stains = [run.dataset.items[row].stain for row in known]
+    arrays = fit_familiarity(traits[known], run.labels[known], len(run.classes), run.design.groups[known], stains)
     write_arrays(run.step(split, "familiarity"), arrays)
     write_arrays(run.step(split, "strangeness"), {"test": strangeness(arrays, traits[split.test])})

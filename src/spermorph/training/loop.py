@@ -105,7 +105,7 @@ class Trainer:
             # Batch normalisation needs two images at the least.
             for part in np.array_split(batch, min(settings.accumulate, settings.batch // 2)):
                 loss = self._loss(part, generator) * (len(part) / len(batch))
-                self.scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+                self.scaler.scale(loss).backward()
                 total += loss.detach()
             self.scaler.step(self.optimizer)
             self.scaler.update()

@@ -26,7 +26,7 @@ class Tower(nn.Module):
 
     def __init__(self, settings: Network, view: View, load: bool) -> None:
         super().__init__()
-        self.backbone: Any = _backbone(settings, view.size, load)
+        self.backbone = _backbone(settings, view.size, load)
         self.last_stage = _truncate(self.backbone, settings) if settings.drop_stages else None
         config = self.backbone.pretrained_cfg
         self.licence = str(config.get("license", "not stated"))
@@ -98,7 +98,7 @@ def _truncate(backbone: Any, settings: Network) -> int:
     return last
 
 
-def _backbone(settings: Network, size: int, load: bool) -> nn.Module:
+def _backbone(settings: Network, size: int, load: bool) -> Any:
     require_backbone(settings)
     options: dict[str, Any] = {"num_classes": 0, "pretrained": load and settings.weights != "random"}
     if options["pretrained"] and settings.weights != "pretrained":

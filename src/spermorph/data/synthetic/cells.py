@@ -99,7 +99,7 @@ def blob(rng: np.random.Generator, lumps: float) -> Points:
 
 def _head(traits: Traits, rng: np.random.Generator) -> list[tuple[Points, float]]:
     circle = blob(rng, traits.lumps)
-    outline = traits.length * circle.real + 1j * traits.width * circle.imag * (1 - traits.pear * 2 * circle.real)
+    outline: Any = traits.length * circle.real + 1j * traits.width * circle.imag * (1 - traits.pear * 2 * circle.real)
     nucleus = outline[outline.real >= traits.length * (traits.acrosome - 0.5)]
     shapes = [(outline, rng.uniform(0.55, 0.75)), (nucleus, rng.uniform(1.1, 1.4))]
     if traits.vacuole:

@@ -22,7 +22,7 @@ _SUBPIXEL_BITS = 4
 
 
 def _fixed_point(points: Points) -> NDArray[np.int32]:
-    return np.rint(np.c_[points.real, points.imag] * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.asarray(np.rint(np.c_[points.real, points.imag] * 2**_SUBPIXEL_BITS), np.int32)
 
 
 def _debris(shape: tuple[int, int], head: float, rng: np.random.Generator) -> Cell:

@@ -1,0 +1,122 @@
+"""What a laboratory meets: finding cells, another laboratory's images, adapting, and how often intervals hold.
+
+python -m benchmarks.laboratory RUNS [SECTION...]
+
+All sections but `finding` read the runs that benchmarks.accuracy leaves in RUNS.
+"""
+
+from itertools import product
+
+import numpy as np
+import real
+from scipy.stats import binom
+from sklearn.metrics import roc_auc_score
+from support import FIELDS, HUSHEM, rows
+
+import spermorph
+from benchmarks.common import run_sections, seconds_of, smids_folder, vacant
+from spermorph import taxonomy
+from spermorph.data.dataset import open_dataset
+from spermorph.evaluation.statistics import exact_interval
+from spermorph.files import read_json, write_csv
+from spermorph.inference.manifest import NormalCounts
+from spermorph.inference.model import UNFAMILIAR
+from spermorph.lab import estimates
+
+TRIALS, SMEAR, CHECKED = 1000, 400, 100
+
+
+def finding(runs):
+    changes = {"as they are": real.resized(1), "half size": real.resized(0.5), "double size": real.resized(2)}
+    for name, change in (changes | {"round mask": real.through_eyepiece, "green": real.restained([1, 0, 2])}).items():
+        print(f"{name}:", ", ".join(f"{key} {value:.3g}" for key, value in real.finding_scores(change).items()))
+    print("whole cells:", ", ".join(f"{key} {value:.3g}" for key, value in real.whole_cell_scores().items()))
+
+
+def sperm(folder):
+    """A labelled folder's paths, and which of them are normal."""
+    items = [item for item in open_dataset(folder).items if item.label != taxonomy.NOT_SPERM]
+    return np.array([str(folder / item.path) for item in items]), np.array([item.label == "Normal" for item in items])
+
+
+def transfer(runs):
+    sets = {"smids": smids_folder(runs), "hushem": HUSHEM.resolve()}
+    for (trained, tested), recipe in product((("smids", "hushem"), ("hushem", "smids")), ("quick", "best")):
+        run, (paths, normal) = runs / f"{trained}-{recipe}", sperm(sets[tested])
+        cells = spermorph.load_model(run).predict(paths.tolist())
+        called = np.array([cell.label == "Normal" for cell in cells])
+        area = roc_auc_score(normal, [cell.probabilities["Normal"] for cell in cells])
+        print(
+            f"{run.name} on {tested}: AUC {area:.3f}, "
+            f"sensitivity {called[normal].mean():.1%}, specificity {1 - called[~normal].mean():.1%}, flagged "
+            f"{np.mean([UNFAMILIAR in cell.review for cell in cells]):.1%}, and of its own held-out images "
+            f"{read_json(run / 'metrics.json')['unfamiliar']:.1%}"
+        )
+    report = spermorph.analyze(FIELDS, vacant(runs / "third-laboratory"))
+    print(
+        f"screen on the fields: {report['model']['unfamiliar_cells']} of {report['cells_scored']}, {report['status']}"
+    )
+
+
+def adapting(runs):
+    (paths, normal), found = sperm(HUSHEM.resolve()), []
+    for seed in range(10):
+        taught, tested = np.split(np.random.default_rng(seed).permutation(len(paths)), [100])
+        labels = np.where(normal[taught], "Normal", "Abnormal")
+        write_csv(runs / "taught.csv", ["path", "label"], zip(paths[taught], labels, strict=True))
+        seconds = seconds_of(spermorph.adapt, runs / "taught.csv", vacant(runs / "adapted"), runs / "smids-quick")
+        cells = spermorph.load_model(runs / "adapted").predict(paths[tested].tolist())
+        called = np.array([cell.label == "Normal" for cell in cells])
+        found.append((np.mean(called == normal[tested]), 100 * abs(called.mean() - normal[tested].mean()), seconds))
+    print("adapt: agrees on {:.1%}, percent normal off by {:.1f} points, in {:.1f} s".format(*np.mean(found, axis=0)))
+
+
+def _trial(rng, share, scores, called):
+    """A smear, and the held-out cells behind the model's error rates, both drawn from the real cells' answers."""
+    normal = rng.random(SMEAR) < share
+    picks = [rng.integers(len(of), size=SMEAR) for of in scores]
+    score, call = (np.where(normal, of[1][picks[1]], of[0][picks[0]]) for of in (scores, called))
+    weights = estimates.draw(score, rng.random(SMEAR), CHECKED)
+    checked = estimates.weighted(normal[weights > 0], weights[weights > 0], weights.max())
+    false, true = (int(rng.binomial(len(of), of.mean())) for of in called)
+    rates = NormalCounts(
+        normal=len(called[1]), normal_called_normal=true, abnormal=len(called[0]), abnormal_called_normal=false
+    )
+    automatic = estimates.corrected(int(call.sum()), SMEAR, rates)
+    return checked, automatic
+
+
+def _cells_by_eye(share, width):
+    """How many cells a plain count needs for an exact interval as narrow, on average."""
+
+    def mean_width(cells):
+        counts = np.arange(cells + 1)
+        return binom.pmf(counts, cells, share) @ [np.diff(exact_interval(count, cells))[0] for count in counts]
+
+    return next(cells for cells in range(20, 2 * SMEAR, 5) if mean_width(cells) <= width)
+
+
+def intervals(runs):
+    """The good model is `quick` on its held-out SMIDS cells. The biased one is the same model on HuSHeM."""
+    table = [
+        row for row in rows(runs / "smids-quick" / "predictions.csv") if "NotSperm" not in (row["truth"], row["label"])
+    ]
+    good = [(row["truth"] == "Normal", float(row["p_Normal"]), row["label"] == "Normal") for row in table]
+    paths, normal = sperm(HUSHEM.resolve())
+    cells = spermorph.load_model(runs / "smids-quick").predict(paths.tolist())
+    biased = [(n, c.probabilities["Normal"], c.label == "Normal") for n, c in zip(normal, cells, strict=True)]
+    for (name, answers), share in product({"good": good, "biased": biased}.items(), (0.02, 0.04, 0.15, 0.3)):
+        truth, score, call = np.transpose(answers)
+        scores, called = ([of[truth == value] for value in (0, 1)] for of in (score, call))
+        rng = np.random.default_rng(0)
+        trials = [_trial(rng, share, scores, called) for _ in range(TRIALS)]
+        line = f"{name} model, {share:.0%} normal:"
+        for kind, found in zip(("random check", "automatic"), zip(*trials, strict=True), strict=True):
+            covered = np.mean([one.low <= share <= one.high for one in found])
+            width = np.mean([one.high - one.low for one in found])
+            line += f" {kind} covers {covered:.1%}, {100 * width:.1f} wide, as {_cells_by_eye(share, width)} by eye;"
+        print(line)
+
+
+if __name__ == "__main__":
+    run_sections({"finding": finding, "transfer": transfer, "adapting": adapting, "intervals": intervals})
