@@ -17,7 +17,7 @@ def crops(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_recipe(tmp_path_factory):
-    return put(tmp_path_factory.mktemp("recipes") / "tiny.toml", TINY + "[members.net]\n")
+    return put(tmp_path_factory.mktemp("recipes") / "tiny.toml", TINY + "[members.net]\nepochs = 15\n")
 
 
 @pytest.fixture(scope="session")

@@ -43,13 +43,13 @@ def test_enough_cells_make_a_new_stain_automatic(tmp_path):
             for index, (label, at) in enumerate(zip(labels, centres, strict=True)):
                 x, y = round(at.real), round(at.imag)
                 put(
-                    tmp_path / name / label / f"synthetic-{seed}-{index}.png",
+                    tmp_path / name / f"sample-{seed}" / label / f"synthetic-{seed}-{index}.png",
                     encode(image[y - 90 : y + 90, x - 90 : x + 90], ".png"),
                 )
         return tmp_path / name
 
-    assert spermorph.adapt(cells("labelled", range(20)), tmp_path / "ours")["automatic"]
-    unseen = cells("unseen", range(20, 30))
+    assert spermorph.adapt(cells("labelled", range(40)), tmp_path / "ours")["automatic"]
+    unseen = cells("unseen", range(40, 50))
     assert spermorph.analyze(unseen, tmp_path / "S", crops=True)["status"] == "withheld"
     report = spermorph.analyze(unseen, tmp_path / "S", tmp_path / "ours", crops=True)
     assert report["status"] == "automatic" and report["percent_normal"] == pytest.approx(20, abs=4)

@@ -14,7 +14,9 @@ from spermorph.imaging.decode import encode
 def make(folder, scratch):
     require_vacant(folder)
     crops = labelled_folder(folder / "crops", {"Normal": 5, "DoubleHead": 5})
-    spermorph.train(crops, folder / "run", put(scratch / "tiny.toml", TINY + "[members.net]\n"), folds=1)
+    spermorph.train(
+        crops, folder / "run", put(scratch / "tiny.toml", TINY + "[members.net]\ndrop_stages = 2\n"), folds=1
+    )
     write_json(folder / "run" / "run.json", read_json(folder / "run" / "run.json") | {"source": "crops"})
     spermorph.analyze(put(scratch / "synthetic-field-1.jpg", encode(field(cells=4)[0], quality=60)), folder / "sample")
     sample = spermorph.open_sample(folder / "sample")

@@ -15,7 +15,8 @@ expect.set_options(timeout=30_000)
 def page(sample):
     with served(sample.path.parent) as (address, _), browser_page() as page:
         faults = []
-        page.on("pageerror", lambda error: faults.append(error))
+        # A plain Error is a refusal that the page shows. Any other kind is a fault in its scripts.
+        page.on("pageerror", lambda error: error.name == "Error" or faults.append(error))
         page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
         page.goto(address)
         yield page

@@ -1,5 +1,6 @@
 """A trained network as an ONNX file, proved against PyTorch on real images."""
 
+import contextlib
 import logging
 import warnings
 from collections.abc import Sequence
@@ -66,30 +67,32 @@ def _logits(path: Path, views: Sequence[Image]) -> Floats:
 
 def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], answers: Rows) -> bool:
     """Replace a graph by its int8 form, if on these images that loses under 0.3 points and no rare class's recall."""
-    from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+    from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
 
     class Reader(CalibrationDataReader):  # type: ignore[misc]
-        starts = iter(range(0, min(len(answers), _CALIBRATION_IMAGES), 16))
+        rows = iter(range(min(len(answers), _CALIBRATION_IMAGES)))
 
         def get_next(self) -> dict[str, Any] | None:
-            start = next(self.starts, None)
-            return (
-                None if start is None else {n: view[start : start + 16] for n, view in zip(names, views, strict=True)}
-            )
+            row = next(self.rows, None)
+            return None if row is None else {name: view[[row]] for name, view in zip(names, views, strict=True)}
 
     small = path.with_suffix(".int8")
     logging.disable(logging.WARNING)
     try:
-        # Seven-bit weights: with eight, processors without VNNI saturate, and the laboratory's PC would differ.
-        quantize_static(
-            path,
-            small,
-            Reader(),
-            op_types_to_quantize=["Conv", "Add", "MaxPool", "Relu"],
-            per_channel=True,
-            reduce_range=True,
-            activation_type=QuantType.QUInt8,
-        )
+        with contextlib.redirect_stdout(None):
+            quantize_static(
+                path,
+                small,
+                Reader(),
+                op_types_to_quantize=["Conv", "Add", "MaxPool", "Relu"],
+                per_channel=True,
+                # Seven-bit weights: with eight, processors without VNNI saturate, and a laboratory's PC would differ.
+                reduce_range=True,
+                activation_type=QuantType.QUInt8,
+                # A few outlying activations would otherwise take most of the range.
+                calibrate_method=CalibrationMethod.Percentile,
+                extra_options={"CalibPercentile": 99.99},
+            )
     finally:
         logging.disable(logging.NOTSET)
     if loses_nothing(_logits(path, views), _logits(small, views), answers):
