@@ -14,7 +14,7 @@ from spermorph.evaluation.results import every_combination, pooled
 from spermorph.runs import Run
 from spermorph.training.jobs import lesson_for
 
-SHORT = TINY.replace("epochs = 6", "epochs = 4\nmin_steps = 0\ncheckpointing = false")
+SHORT = TINY.replace("epochs = 6", "epochs = 10\nmin_steps = 0\ncheckpointing = false")
 RECIPES = {
     "two-stage": f"""extends = "two-stage-small"
 {SHORT}
@@ -59,6 +59,7 @@ def test_the_exported_fold_gives_the_labels_that_were_evaluated(home, name):
     evaluated = rows(home / name / "predictions.csv")
     predicted = spermorph.load_model(home / name).predict([home / "data" / row["path"] for row in evaluated])
     assert [cell.label for cell in predicted] == [row["label"] for row in evaluated]
+    assert len({cell.label for cell in predicted}) > 1
     assert [cell.confidence for cell in predicted] == pytest.approx(
         [float(row["confidence"]) for row in evaluated], abs=1e-3
     )

@@ -109,5 +109,8 @@ def cost(points: Mapping[str, tuple[float, float]]) -> Picture:
         axes.plot(milliseconds, 100 * accuracy, marker, color=colour, label=_plain(name))
     axes.set_xscale("log")
     axes.margins(0.2)
+    costs = [milliseconds for milliseconds, _ in points.values()]
+    axes.set_xlim(min(costs) / 4, max(costs) * 4)
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.legend(frameon=False)
     return _picture(axes, "Accuracy against cost")

@@ -114,10 +114,14 @@ def _thick_parts(depth: NDArray[Any], radius: float) -> list[NDArray[Any]]:
     return [outline for outline in outlines if cv2.contourArea(outline) >= 4]
 
 
-def _without_midpiece(outline: NDArray[Any], depth: NDArray[Any]) -> NDArray[Any]:
-    """A thick midpiece outlasts the first opening, as a blob longer than nearly any head. So open it again."""
+def includes_midpiece(outline: NDArray[Any]) -> bool:
+    """A thick midpiece outlasts the opening that removes tails, and leaves a blob longer than nearly any head."""
     sides = cv2.minAreaRect(outline)[1]
-    if max(sides) < 2.6 * min(sides):
+    return max(sides) >= 2.6 * min(sides)
+
+
+def _without_midpiece(outline: NDArray[Any], depth: NDArray[Any]) -> NDArray[Any]:
+    if not includes_midpiece(outline):
         return outline
     own = depth * cv2.drawContours(np.zeros(depth.shape, np.uint8), [outline], 0, 1, cv2.FILLED)
     return max(_thick_parts(own, 0.6 * float(own.max())), key=cv2.contourArea, default=outline)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from spermorph.imaging.decode import Image
-from spermorph.imaging.heads import Head, fit_head
+from spermorph.imaging.heads import Head, fit_head, includes_midpiece
 from spermorph.imaging.light import Plane, disc
 
 RADIUS = 14
@@ -122,6 +122,9 @@ def _rooms(body: Plane) -> list[Plane]:
 def _outlined(patch: Patch, mask: Plane, room: Plane) -> Outlined | None:
     depth = _depth(patch, mask)
     contour = max(_contours(mask), key=cv2.contourArea)
+    if includes_midpiece(contour):
+        mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(0.72 * cv2.distanceTransform(mask, cv2.DIST_L2, 5).max()))
+        contour = max(_contours(mask), key=cv2.contourArea, default=contour)
     if cv2.contourArea(contour) < 16:
         return None
     rough = fit_head(contour, patch.grey)

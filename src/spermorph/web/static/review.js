@@ -40,7 +40,7 @@ export async function showReview(name) {
 }
 
 function caption(cell) {
-  return cell.excluded || cell.labels.map((name) => name.replace(/Defect$|^Excess/, "")).join(" + ");
+  return cell.excluded || cell.labels.map((name) => name.replace(/Defect$|^Excess|(?<=Amorphous|Tapered|Pyriform|Vacuolated)Head/, "")).join(" + ");
 }
 
 function render(reordered) {
