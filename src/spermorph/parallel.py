@@ -5,7 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -14,6 +17,11 @@ R = TypeVar("R")
 def cores() -> int:
     """The cores that this process may use, which under a scheduler are fewer than the machine's."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def product(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+    """A small matrix product in the calling thread. After `@`, BLAS's threads spin and take cores from the workers."""
+    return np.asarray(np.einsum("ij,jk->ik", left, right))
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

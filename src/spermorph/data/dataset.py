@@ -105,18 +105,19 @@ def _listing(source: Path) -> list[str]:
 
 
 def _one_spelling(items: Sequence[Item]) -> tuple[Item, ...]:
-    """Names that differ only in case, spacing or leading zeros mean one class, patient or stain."""
+    """Names that differ only in case, width, spacing, leading zeros or a last full stop mean one class, patient or stain."""
 
     def spellings(names: Iterable[str], zeros: str = "") -> dict[str, str]:
         first: dict[str, str] = {}
-        return {
-            name: first.setdefault(" ".join(unicodedata.normalize("NFC", name).casefold().split()).lstrip(zeros), name)
-            for name in dict.fromkeys(names)
-        }
+        return {name: first.setdefault(_plain(name).lstrip(zeros), name) for name in dict.fromkeys(names)}
 
     labels = {name: taxonomy.canonical(first) for name, first in spellings(item.label for item in items).items()}
     patients, stains = spellings((item.patient for item in items), "0"), spellings(item.stain for item in items)
     return tuple(Item(i.path, labels[i.label], patients[i.patient], stains[i.stain], i.fold) for i in items)
+
+
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def _is_zip(source: Path) -> bool:

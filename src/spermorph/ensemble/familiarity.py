@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spermorph.ensemble.calibration import Arrays, Floats, Indices
+from spermorph.parallel import product
 
 FALSE_ALARMS = 0.015
 """The share of held-out images of the same laboratory that each of the two distances is set to flag."""
@@ -94,7 +95,7 @@ def _fit(traits: Traits) -> Arrays:
 
 
 def _distances(arrays: Arrays, traits: Traits) -> Floats:
-    mahalanobis = np.linalg.norm((traits.features - arrays["centre"]) @ arrays["whitening"], axis=1)
+    mahalanobis = np.linalg.norm(product(traits.features - arrays["centre"], arrays["whitening"]), axis=1)
     rank = min(_NEIGHBOUR, len(arrays["known"])) - 1
     nearest = [np.partition(gaps, rank, axis=1)[:, rank] for gaps in _squared_gaps(arrays, traits.appearance)]
     return np.column_stack([mahalanobis, np.sqrt(np.maximum(np.concatenate(nearest), 0))])
@@ -102,6 +103,10 @@ def _distances(arrays: Arrays, traits: Traits) -> Floats:
 
 def _squared_gaps(arrays: Arrays, appearance: Floats) -> Iterator[Floats]:
     """(cells, known images), a block of cells at a time."""
-    known = arrays["known"].astype(np.float64)
-    for looks in np.array_split(appearance.astype(np.float64) @ arrays["looks"], len(appearance) // 1024 + 1):
-        yield (known**2).sum(axis=1) - 2 * looks @ known.T + (looks**2).sum(axis=1, keepdims=True)
+    # Centred, or float32 would lose the small gaps in the large squares.
+    centre = arrays["known"].mean(axis=0)
+    known = np.ascontiguousarray((arrays["known"] - centre).T)
+    for looks in np.array_split(product(appearance, arrays["looks"]) - centre, len(appearance) // 1024 + 1):
+        gaps = product(-2 * looks, known)
+        gaps += (known**2).sum(axis=0)
+        yield gaps + (looks**2).sum(axis=1, keepdims=True)

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spermorph.imaging.decode import Image, shrunk
+from spermorph.parallel import product
 
 _SIDE = 96
 # Brightness, and two differences between colours, which a camera's noise and compression each mark in their own way.
@@ -31,8 +32,8 @@ def _colours(views: Image) -> NDArray[np.float64]:
 
 def _texture(views: Image) -> NDArray[np.float64]:
     """The edges' sharpness, then each plane's grain and contrast."""
-    columns = views[:, :, ::2].astype(np.float32)
-    planes = (_PLANES @ columns.reshape(-1, 3).T).reshape(3, *columns.shape[:3])
+    columns = np.ascontiguousarray(views[:, :, ::2].transpose(3, 0, 1, 2), np.float32)
+    planes = product(_PLANES, columns.reshape(3, -1)).reshape(columns.shape)
     slope = planes[0, :, 2:] - planes[0, :, :-2]
     bend = planes[:, :, 2:] - 2 * planes[:, :, 1:-1] + planes[:, :, :-2]
     sharpness = (np.square(bend[0]).mean(axis=(1, 2)) + 0.1) / (np.square(slope).mean(axis=(1, 2)) + 0.1)

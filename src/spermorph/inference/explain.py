@@ -68,7 +68,7 @@ def heat_map(model: Model, crop: Image, head: Head | None = None) -> Floats:
     # In log odds, since a probability near 1 hardly moves.
     chosen = scores[:, plain.labels[0]]
     odds = np.log(chosen + 1e-9) - np.log(1 - chosen + 1e-9)
-    heat = np.tensordot(np.maximum(odds[0] - odds[1:], 0), covers, 1) / (np.sum(covers, axis=0) + 0.5)
+    heat = np.einsum("c,cyx->yx", np.maximum(odds[0] - odds[1:], 0), covers) / (np.sum(covers, axis=0) + 0.5)
     return np.asarray(cv2.resize(heat / max(heat.max(), 1e-6), crop.shape[1::-1]), np.float32)
 
 

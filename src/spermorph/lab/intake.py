@@ -124,7 +124,8 @@ class Intake:
         same = self._by_hash.get(taken.file_hash) or self._by_hash.get(taken.pixel_hash)
         if same or taken.search.signature is None or not self._signed:
             return same
-        likeness = np.frombuffer(self._signatures, "<f4").reshape(len(self._signed), -1) @ taken.search.signature
+        signatures = np.frombuffer(self._signatures, "<f4").reshape(len(self._signed), -1)
+        likeness = np.einsum("ij,j->i", signatures, taken.search.signature)
         return self._signed[likeness.argmax()] if likeness.max() > _SAME_FIELD else None
 
 

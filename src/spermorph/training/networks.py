@@ -31,7 +31,9 @@ class Tower(nn.Module):
         config = self.backbone.pretrained_cfg
         self.licence = str(config.get("license", "not stated"))
         for name in ("mean", "std"):
-            self.register_buffer(name, 255 * torch.tensor(config[name]).view(1, 3, 1, 1), persistent=False)
+            # A whole row, since ONNX Runtime is slow to broadcast three values over pixels that lie channels-last.
+            row = 255 * torch.tensor(config[name]).view(1, 3, 1, 1).repeat(1, 1, 1, view.size)
+            self.register_buffer(name, row, persistent=False)
         try:
             with torch.no_grad():
                 self.width = int(self.eval()(torch.zeros(1, 3, view.size, view.size)).shape[1])
@@ -76,8 +78,9 @@ class Classifier(nn.Module):
             pixels = pixels.permute(0, 3, 1, 2).float()
             # The head view already points one way, so only its mirror image is another likely picture.
             axes = [[2], [3], [2, 3]][: 1 if view.kind == "head" else 3] if self.flips else []
-            flipped = [tower(pixels), *(tower(pixels.flip(axis)) for axis in axes)]
-            pooled.append(torch.stack(flipped).mean(0) if axes else flipped[0])
+            # One pass over all of them: the exporter folds batch normalisation only into weights that are used once.
+            flipped = tower(torch.cat([pixels, *(pixels.flip(axis) for axis in axes)]))
+            pooled.append(flipped.reshape(len(axes) + 1, -1, flipped.shape[1]).mean(0))
         features = torch.cat(pooled, dim=1)
         return self.linear(features), features
 
