@@ -137,3 +137,11 @@ def test_smids_has_its_known_duplicates():
     found = spermorph.inspect(DATA / "SMIDS.zip")
     assert found["classes"] == {"Normal": 851, "Abnormal": 837, "NotSperm": 812}
     assert (len(found["duplicates"]), len(found["conflicts"])) == (49, 4)
+
+
+def test_a_patient_typed_in_several_ways_is_one_patient(tmp_path):
+    typed = ["P7", "p7", "P7.", "\uff30\uff17"]
+    table = put(
+        tmp_path / "cells.csv", "path,label,patient\n" + "".join(f"{i}.png,Normal,{p}\n" for i, p in enumerate(typed))
+    )
+    assert {item.patient for item in open_dataset(table).items} == {"P7"}

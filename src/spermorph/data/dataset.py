@@ -105,7 +105,7 @@ def _listing(source: Path) -> list[str]:
 
 
 def _one_spelling(items: Sequence[Item]) -> tuple[Item, ...]:
-    """Names that differ only in case, width, spacing, leading zeros or a last full stop mean one class, patient or stain."""
+    """Names that differ only in how they were typed, leading zeros included, mean one class, patient or stain."""
 
     def spellings(names: Iterable[str], zeros: str = "") -> dict[str, str]:
         first: dict[str, str] = {}
