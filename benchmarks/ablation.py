@@ -34,20 +34,17 @@ def scores(recipe, data, out):
     run.save()
     finish_jobs(run, "auto", None, Console(stderr=True))
     split = run.split()
-    for name, combination in (run.offered(split) | dict([run.deployed(split)])).items():
+    for name, combination in run.offered(split).items():
         right, loss = run.tuner(split).merit(combination)
         n = len(split.tune)
-        print(f"{out.name:8} {name:20} {right / n:6.1%} of {n}, log loss {-loss / n:.3f}")
+        print(f"{name:20} {right / n:6.1%} of {n}, log loss {-loss / n:.3f}")
 
 
 def main(data, out, *rows):
-    quick = load_recipe("quick", {"tune_share": TUNE_SHARE, "min_steps": 300})
+    quick = load_recipe("quick", {"tune_share": TUNE_SHARE, "view": "head", "epochs": 12, "min_steps": 300})
     (base,) = quick.members.values()
     members = {name: base.model_copy(update=change) for name, change in CHANGES.items() if name in rows or not rows}
-    if members:
-        scores(quick.model_copy(update={"members": members}), data, Path(out) / "changes")
-    if "best" in rows or not rows:
-        scores(load_recipe("best", {"tune_share": TUNE_SHARE}), data, Path(out) / "best")
+    scores(quick.model_copy(update={"members": members}), data, Path(out))
 
 
 if __name__ == "__main__":

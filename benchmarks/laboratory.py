@@ -2,10 +2,11 @@
 
 python -m benchmarks.laboratory RUNS [SECTION...]
 
-All sections but `finding` read the runs that benchmarks.accuracy leaves in RUNS.
+`transfer` and `intervals` read the runs that benchmarks.accuracy leaves in RUNS.
 """
 
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import real
@@ -39,10 +40,18 @@ def sperm(folder):
     return np.array([str(folder / item.path) for item in items]), np.array([item.label == "Normal" for item in items])
 
 
+def screen_on(runs, name):
+    """The bundled model's recipe on one laboratory's images alone, as a single split."""
+    data, recipe = {"smids": real.DATA / "SMIDS.zip", "hushem": HUSHEM}[name], Path("bundle", "screen.toml")
+    spermorph.train(data, runs / f"{name}-screen", recipe, folds=1, quiet=True)
+    return runs / f"{name}-screen"
+
+
 def transfer(runs):
     sets = {"smids": smids_folder(runs), "hushem": HUSHEM.resolve()}
-    for (trained, tested), recipe in product((("smids", "hushem"), ("hushem", "smids")), ("quick", "best")):
-        run, (paths, normal) = runs / f"{trained}-{recipe}", sperm(sets[tested])
+    for (trained, tested), recipe in product((("smids", "hushem"), ("hushem", "smids")), ("screen", "best")):
+        run = screen_on(runs, trained) if recipe == "screen" else runs / f"{trained}-best"
+        paths, normal = sperm(sets[tested])
         cells = spermorph.load_model(run).predict(paths.tolist())
         called = np.array([cell.label == "Normal" for cell in cells])
         area = roc_auc_score(normal, [cell.probabilities["Normal"] for cell in cells])
@@ -59,12 +68,12 @@ def transfer(runs):
 
 
 def adapting(runs):
-    (paths, normal), found = sperm(HUSHEM.resolve()), []
+    (paths, normal), base, found = sperm(HUSHEM.resolve()), screen_on(runs, "smids"), []
     for seed in range(10):
         taught, tested = np.split(np.random.default_rng(seed).permutation(len(paths)), [100])
         labels = np.where(normal[taught], "Normal", "Abnormal")
         write_csv(runs / "taught.csv", ["path", "label"], zip(paths[taught], labels, strict=True))
-        seconds = seconds_of(spermorph.adapt, runs / "taught.csv", vacant(runs / "adapted"), runs / "smids-quick")
+        seconds = seconds_of(spermorph.adapt, runs / "taught.csv", vacant(runs / "adapted"), base)
         cells = spermorph.load_model(runs / "adapted").predict(paths[tested].tolist())
         called = np.array([cell.label == "Normal" for cell in cells])
         found.append((np.mean(called == normal[tested]), 100 * abs(called.mean() - normal[tested].mean()), seconds))

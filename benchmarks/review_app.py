@@ -34,7 +34,7 @@ def correct(web, cell):
 def in_browser(address):
     with browser_page() as page:
         page.goto(address)
-        link = page.get_by_role("link", name="S", exact=True)
+        link = page.get_by_role("link", name="S (synthetic)")
         link.wait_for()
         started = time.perf_counter()
         link.click()

@@ -50,9 +50,10 @@ def usual_epochs(folder, settings):
 
 
 def training(scratch):
-    """Ours is whole jobs of `quick`: cutting the views, scoring each epoch and the outputs for every image included."""
+    """Ours is two whole jobs: cutting the views, scoring each epoch and the outputs for every image included."""
     data = smids_folder(scratch)
-    run = Run(vacant(scratch / "run"), design_run(open_dataset(data), load_recipe("quick", {"epochs": EPOCHS}), 3, 0))
+    recipe = load_recipe("quick", {"epochs": EPOCHS, "view": "whole", "flips": False})
+    run = Run(vacant(scratch / "run"), design_run(open_dataset(data), recipe, 3, 0))
     (member,) = run.members.values()
     usual = usual_epochs(next(data.rglob("*.bmp")).parents[1], member.settings)
     tasks = [dispatch.Task(split.name, member.name) for split in run.folds[:2]]

@@ -18,8 +18,7 @@ from spermorph.imaging.views import cut_views
 from spermorph.recipes.load import load_recipe
 from spermorph.training.networks import Classifier
 
-RECIPE = load_recipe(Path(__file__).parents[1] / "bundle" / "screen.toml", {"view": "head"})
-SETTINGS = RECIPE.student or next(iter(RECIPE.members.values()))
+(SETTINGS,) = load_recipe(Path(__file__).parents[1] / "bundle" / "screen.toml").members.values()
 
 
 class Files(torch.utils.data.Dataset):

@@ -125,8 +125,9 @@ def test_weights_that_cannot_be_had_name_the_remedy(crops, tmp_path, monkeypatch
         spermorph.train(crops, tmp_path / "other", overrides={"backbone": "resnot"})
 
 
-def test_quick_adds_the_whole_view_where_tails_show(crops):
-    assert design_run(open_dataset(crops), load_recipe("quick"), 1, 0).recipe.members["resnet"].view == "both"
+def test_auto_adds_and_enlarges_the_whole_view_where_tails_show(crops):
+    members = design_run(open_dataset(crops), load_recipe("best"), 1, 0).recipe.members
+    assert (members["resnet"].view, members["joined"].whole_size) == ("both", 96)
 
 
 def test_a_run_that_this_machine_cannot_finish_is_warned_of(crops, tmp_path):

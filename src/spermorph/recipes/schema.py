@@ -40,7 +40,7 @@ class Network(Settings):
     drop_stages: int = Field(0, ge=0, le=2)
     view: Literal["head", "whole", "both", "auto"] = "auto"
     size: Side = 64
-    whole_size: Side = 96
+    whole_size: Side | Literal["auto"] = 96
     window: float = Field(2.0, ge=1, le=8)
     flips: bool = False
 
@@ -65,11 +65,9 @@ class Network(Settings):
     def views(self) -> tuple[View, ...]:
         """The inputs, each with a backbone of its own. `auto` is settled against the data before this is asked."""
         head = View("head", self.size, self.window)
-        return {
-            "head": (head,),
-            "whole": (View("whole", self.size),),
-            "both": (head, View("whole", self.whole_size)),
-        }[self.view]
+        if self.view == "both":
+            return head, View("whole", int(self.whole_size))
+        return {"head": (head,), "whole": (View("whole", self.size),)}[self.view]
 
 
 class TwoStage(Settings):

@@ -37,7 +37,7 @@ def demo(out: PathLike, cells: int = 1800, **overrides: Any) -> Demo:
     for path, crops, fields, seed in ((drawn, cells, 0, 0), (unseen, 36, 0, 1), (smear, 0, _FIELDS, 3)):
         if not path.exists():
             synth(path, crops, fields, seed)
-    metrics = train(drawn, folder / "run", folds=1, overrides={"epochs": 9} | overrides)
+    metrics = train(drawn, folder / "run", folds=1, overrides=overrides)
     model, predictions = load_model(folder / "run"), folder / "synthetic-predictions.csv"
     write_predictions(model, model.iter_predict(unseen), predictions)
     sample = folder / "samples" / "synthetic-sample"

@@ -83,13 +83,12 @@ def _head_lengths(dataset: Dataset) -> float:
 
 
 def _settled(recipe: Recipe, dataset: Dataset, head_lengths: float) -> Recipe:
-    """Turn `view = "auto"` into the head view alone only where nothing suggests that tails matter."""
+    """Settle each `auto`. Where anything suggests that tails matter, the whole view is added, and is larger."""
     tails = head_lengths >= WHOLE_CELL_HEAD_LENGTHS or any(map(taxonomy.may_depend_on_tail, dataset.classes))
 
     def settle(settings: Network) -> Network:
-        return (
-            settings.model_copy(update={"view": "both" if tails else "head"}) if settings.view == "auto" else settings
-        )
+        chosen = {"view": "both" if tails else "head", "whole_size": settings.size * 3 // 2 if tails else settings.size}
+        return settings.model_copy(update={key: chosen[key] for key in chosen if getattr(settings, key) == "auto"})
 
     settled = {name: settle(settings) for name, settings in recipe.members.items()}
     return recipe.model_copy(update={"members": settled, "student": recipe.student and settle(recipe.student)})
