@@ -24,7 +24,8 @@ INT8_ACCURACY_LOSS = 0.003
 INT8_AGREEMENT = 0.98
 
 _PROOF_IMAGES = 7
-_CALIBRATION_IMAGES = 128
+_CALIBRATION_PIXELS = 128 * 64**2
+"""Calibration holds every activation of every image at once, so larger views get fewer images."""
 
 
 def write_graph(network: Classifier, views: Sequence[Image], path: Path) -> None:
@@ -70,7 +71,7 @@ def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], answers: 
     from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
 
     class Reader(CalibrationDataReader):  # type: ignore[misc]
-        rows = iter(range(min(len(answers), _CALIBRATION_IMAGES)))
+        rows = iter(range(min(len(answers), max(1, _CALIBRATION_PIXELS // sum(v.shape[1] ** 2 for v in views)))))
 
         def get_next(self) -> dict[str, Any] | None:
             row = next(self.rows, None)
