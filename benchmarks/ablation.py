@@ -18,11 +18,8 @@ TUNE_SHARE = 0.3
 CONVNEXT = {"backbone": "convnext_tiny.fb_in22k_ft_in1k", "lr": 3e-4, "classifier_lr": 2e-3, "first_layer_rate": 0.3}
 CHANGES = {
     "base": {},
-    "whole-view": {"view": "whole"},
     "both-views": {"view": "both", "whole_size": 64},
     "96-px": {"size": 96},
-    "all-stages": {"drop_stages": 0},
-    "mild-augmentation": {"augment": "mild"},
     "twice-as-long": {"epochs": 24, "min_steps": 600},
     "resnet-34": {"backbone": "resnet34.a1_in1k"},
     "convnext": CONVNEXT | {"epochs": 8, "min_steps": 200},

@@ -6,6 +6,7 @@ python -m benchmarks.rivals SCRATCH [SECTION...]
 import os
 import resource
 import sys
+import time
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from spermorph.data.dataset import open_dataset
 from spermorph.ensemble import svm
 from spermorph.recipes.load import load_recipe
 from spermorph.runs import Run
-from spermorph.training import dispatch, schedule
+from spermorph.training import dispatch
 from spermorph.training.design import design_run
 from spermorph.training.networks import Classifier
 from spermorph.training.pixels import cut_all
@@ -50,21 +51,24 @@ def usual_epochs(folder, settings):
 
 
 def training(scratch):
-    """Ours is two whole jobs: cutting the views, scoring each epoch and the outputs for every image included."""
+    """Ours runs a job on each core, as `train` does. A whole job also cuts the views and classifies every image."""
     data = smids_folder(scratch)
     recipe = load_recipe("quick", {"epochs": EPOCHS, "view": "whole", "flips": False})
     run = Run(vacant(scratch / "run"), design_run(open_dataset(data), recipe, 3, 0))
     (member,) = run.members.values()
     usual = usual_epochs(next(data.rglob("*.bmp")).parents[1], member.settings)
-    tasks = [dispatch.Task(split.name, member.name) for split in run.folds[:2]]
+    tasks, ticks = [dispatch.Task(split.name, member.name) for split in run.folds[:2]], []
 
     def ours():
         cut_all(run.dataset, run.design.hashes, run.wanted_views, run.views)
-        assert not any(error for _, error in dispatch.locally(run, [torch.device("cpu")], lambda *_: None)(tasks))
+        stage = dispatch.locally(run, [torch.device("cpu")], lambda _, done: done and ticks.append(time.perf_counter()))
+        assert not any(error for _, error in stage(tasks))
 
-    steps = sum(schedule.steps_per_epoch(member.settings, len(split.train)) for split in run.folds[:2])
-    rate = EPOCHS * steps * member.settings.batch / seconds_of(ours)
-    print(f"training, images a second: ours {rate:.0f}, the usual loop {usual:.0f}, {rate / usual:.1f} times")
+    seconds = seconds_of(ours)
+    images, batch = len(ticks) * member.settings.batch, member.settings.batch
+    epochs, whole = (images - batch * len(tasks)) / (max(ticks) - min(ticks)), images / seconds
+    print(f"training, images a second: the usual loop {usual:.0f}; our epochs {epochs:.0f}, {epochs / usual:.1f} times")
+    print(f"whole jobs of {EPOCHS} epochs {whole:.0f}, {whole / usual:.1f} times")
 
 
 def paper_milliseconds(recipe, extra=()):
