@@ -146,8 +146,8 @@ class Run:
         """Where a step that follows a split's networks, such as the feature classifiers, keeps its arrays."""
         return self.path / "splits" / split.name / f"{name}.npz"
 
-    def adopt_jobs(self, others: list[Path]) -> int:
-        """Take finished jobs with the same keys from other runs, and return how many. Hard links cost no space."""
+    def adopt_jobs(self, others: list[Path]) -> None:
+        """Take finished jobs with the same keys from other runs. Hard links cost no space."""
         wanted = {key for keys in self.design.jobs.values() for key in keys.values()}
         found = {
             key: job
@@ -162,7 +162,6 @@ class Run:
                         os.link(file, folder / file.name)
                     except OSError:
                         shutil.copyfile(file, folder / file.name)
-        return len(found)
 
     def finished(self, path: Path) -> Path:
         """A job's or step's path, which must exist."""

@@ -14,7 +14,9 @@ from spermorph.evaluation.results import every_combination, pooled
 from spermorph.runs import Run
 from spermorph.training.jobs import lesson_for
 
-SHORT = TINY.replace("epochs = 6", "epochs = 10\nmin_steps = 0\ncheckpointing = false")
+SHORT = TINY.replace(
+    "epochs = 6", 'epochs = 12\naugment = "mild"\nclassifier_lr = 3e-2\nmin_steps = 0\ncheckpointing = false'
+)
 RECIPES = {
     "two-stage": f"""extends = "two-stage-small"
 {SHORT}

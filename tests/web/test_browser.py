@@ -46,7 +46,9 @@ def test_from_real_photographs_to_a_signed_report_and_an_adapted_model(page, sam
     expect(page.locator("#sizes")).to_contain_text("µm")
 
     page.click("#open-field")
-    page.locator("#field image").click(position={"x": 200, "y": 300})
+    expect(page.locator("#field image")).to_be_visible()
+    is_bare = "x => document.elementFromPoint(x, 400).matches('#field image')"
+    page.mouse.click(next(x for x in range(450, 900, 50) if page.evaluate(is_bare, x)), 400)
     expect(page.locator("#count")).to_contain_text(f"of {cells + 1} reviewed")
     press(page, "Escape")
     expect(page.locator("#gallery")).to_be_focused()

@@ -31,7 +31,7 @@ from spermorph.inference.manifest import (
 )
 from spermorph.inference.model import Model, load_model
 from spermorph.lab.estimates import imprecision
-from spermorph.lab.lessons import Lesson, read_lesson
+from spermorph.lab.labelled import Labelled, read_labelled
 
 LEAST_CELLS = 5
 """Of normal cells, and of the others."""
@@ -51,32 +51,32 @@ def adapt(
     done = verified_manifest(folder) if (folder / MANIFEST).exists() else None
     if not done:
         require_vacant(folder)
-    lesson = read_lesson(base, given)
-    _require_enough(lesson.labels)
-    fingerprint = value_hash([lesson.hashes, lesson.labels])
+    cells = read_labelled(base, given)
+    _require_enough(cells.labels)
+    fingerprint = value_hash([cells.hashes, cells.labels])
     if not done or (done.adapted_from, done.data.hash) != (base.manifest.identity, fingerprint):
         require_vacant(folder)
-        done = _fit(base, lesson, fingerprint, folder)
-    return done.scores | {"unreadable": lesson.failures}
+        done = _fit(base, cells, fingerprint, folder)
+    return done.scores | {"unreadable": cells.failures}
 
 
-def _fit(base: Model, lesson: Lesson, fingerprint: str, folder: Path) -> Manifest:
-    classes, frequency, traits = taxonomy.ordered(lesson.labels), Counter(lesson.labels), lesson.answers.traits
-    truth = np.array([classes.index(name) for name in lesson.labels], np.intp)
-    by_sample = all(lesson.patients) and len(set(lesson.patients)) > 1
-    groups = link_groups(lesson.patients if by_sample else [""] * len(truth), lesson.hashes)
+def _fit(base: Model, cells: Labelled, fingerprint: str, folder: Path) -> Manifest:
+    classes, frequency, traits = taxonomy.ordered(cells.labels), Counter(cells.labels), cells.answers.traits
+    truth = np.array([classes.index(name) for name in cells.labels], np.intp)
+    by_sample = all(cells.patients) and len(set(cells.patients)) > 1
+    groups = link_groups(cells.patients if by_sample else [""] * len(truth), cells.hashes)
     classifier = FeatureClassifier(name=_NAME, kind="linear", members=[base.manifest.lookout])
     logits = _held_out(classifier, traits.features, truth, groups, len(classes))
     # Cells that were picked by their looks have other error rates than a smear's.
-    fair, labels = np.array(lesson.fair), logits.argmax(axis=1)
-    counts = normal_counts_by_stain(classes, truth[fair], labels[fair], np.array(lesson.stains)[fair])
+    fair, labels = np.array(cells.fair), logits.argmax(axis=1)
+    counts = normal_counts_by_stain(classes, truth[fair], labels[fair], np.array(cells.stains)[fair])
     branch = Branch(
         name="all",
         classes=list(range(len(classes))),
         shares=[frequency[name] / len(truth) for name in classes],
         voters=[Voter(name=_NAME, temperature=fit_temperature(logits, truth))],
     )
-    graph, synthetic = base.manifest.graphs[base.manifest.lookout], lesson.synthetic or base.manifest.data.synthetic
+    graph, synthetic = base.manifest.graphs[base.manifest.lookout], cells.synthetic or base.manifest.data.synthetic
     changes = {
         "spermorph": __version__,
         "name": folder.resolve().name,
@@ -85,9 +85,9 @@ def _fit(base: Model, lesson: Lesson, fingerprint: str, folder: Path) -> Manifes
         "classifiers": [classifier],
         "combination_name": _NAME,
         "combination": Combination(branches=[branch]),
-        "assessed": [region for region in base.manifest.assessed if region in lesson.regions],
+        "assessed": [region for region in base.manifest.assessed if region in cells.regions],
         "data": TrainingData(counts=frequency, synthetic=synthetic, credit=base.manifest.data.credit, hash=fingerprint),
-        "scores": _scores(base, lesson, [classes[label] for label in labels], counts, by_sample),
+        "scores": _scores(base, cells, [classes[label] for label in labels], counts, by_sample),
         "normal_counts": counts,
         "adapted_from": base.manifest.identity,
     }
@@ -96,25 +96,25 @@ def _fit(base: Model, lesson: Lesson, fingerprint: str, folder: Path) -> Manifes
             if name.startswith(graph.file):
                 shutil.copyfile(base.folder / name, partial / name)
         write_arrays(partial / classifier_file(_NAME), linear.fit(traits.features, truth, len(classes)))
-        write_arrays(partial / FAMILIARITY, fit_familiarity(traits, truth, len(classes), groups, lesson.stains))
+        write_arrays(partial / FAMILIARITY, fit_familiarity(traits, truth, len(classes), groups, cells.stains))
         seal(base.manifest.model_copy(update=changes), partial)
     return verified_manifest(folder)
 
 
 def _scores(
-    base: Model, lesson: Lesson, called: list[str], counts: dict[str, NormalCounts], by_sample: bool
+    base: Model, cells: Labelled, called: list[str], counts: dict[str, NormalCounts], by_sample: bool
 ) -> dict[str, Any]:
     faults = [imprecision(of) for of in counts.values()]
     faults = faults or ["no sample was reviewed in full, so its error rates are unknown"]
     return {
         "n": len(called),
         "grouped_by": "sample" if by_sample else "cell",
-        "before": _agreement(lesson.labels, [base.classes[label] for label in lesson.answers.decision.labels]),
-        "after": _agreement(lesson.labels, called),
-        "accuracy": float(np.mean(np.array(called) == lesson.labels)),
+        "before": _agreement(cells.labels, [base.classes[label] for label in cells.answers.decision.labels]),
+        "after": _agreement(cells.labels, called),
+        "accuracy": float(np.mean(np.array(called) == cells.labels)),
         "automatic": not all(faults),
         "withheld_because": faults[0] if all(faults) else None,
-        "synthetic": lesson.synthetic,
+        "synthetic": cells.synthetic,
     }
 
 

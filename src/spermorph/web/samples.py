@@ -25,7 +25,7 @@ _TYPES = {".html": "text/html", ".json": "application/json", ".csv": "text/csv"}
 _REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
-class Lesson(BaseModel):
+class Adaptation(BaseModel):
     samples: list[str] = Field(min_length=1)
     name: str = Field(description="The new model's.")
     model: str = DEFAULT
@@ -94,10 +94,10 @@ def report_file(
 
 
 @router.post("/models", status_code=201)
-def adapt_model(workspace: Here, lesson: Lesson) -> dict[str, Any]:
+def adapt_model(workspace: Here, body: Adaptation) -> dict[str, Any]:
     """Adapt a model to reviewed samples, and give its agreement before and after."""
-    paths = [workspace.sample(name).path for name in lesson.samples]
-    return adapt(paths, workspace.new_model(lesson.name), workspace.model(lesson.model))
+    paths = [workspace.sample(name).path for name in body.samples]
+    return adapt(paths, workspace.new_model(body.name), workspace.model(body.model))
 
 
 @router.get("/dataset.zip")

@@ -17,7 +17,7 @@ from spermorph.parallel import batches
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Labelled:
     """The lists have an entry per cell. `fair` is unset where a reviewer, or a weighted draw, picked the cell."""
 
     labels: list[str]
@@ -31,9 +31,9 @@ class Lesson:
     failures: dict[str, str]
 
 
-def read_lesson(base: Model, sources: Sequence[PathLike]) -> Lesson:
+def read_labelled(base: Model, sources: Sequence[PathLike]) -> Labelled:
     parts = [_from_sample(base, source) if is_sample(source) else _from_dataset(base, source) for source in sources]
-    return Lesson(
+    return Labelled(
         labels=exclusive([label for part in parts for label in part.labels]),
         patients=[patient for part in parts for patient in part.patients],
         stains=[stain for part in parts for stain in part.stains],
@@ -46,14 +46,14 @@ def read_lesson(base: Model, sources: Sequence[PathLike]) -> Lesson:
     )
 
 
-def _from_sample(base: Model, path: PathLike) -> Lesson:
+def _from_sample(base: Model, path: PathLike) -> Labelled:
     found = reviewed_cells(path)
     hashes, answers = [], []
     for batch in batches(found.frames(base.manifest), base.batch):
         hashes += [pixel_hash(frame.crop) for _, frame in batch]
         answers.append(base.answer([cut_views(frame.crop, base.views, frame.head) for _, frame in batch]))
     whole, cells = found.scoring.figure.status == "reviewed", len(hashes)
-    return Lesson(
+    return Labelled(
         labels=list(found.labels.values()),
         patients=[found.scoring.contents.uid] * cells,
         stains=[""] * cells,
@@ -66,10 +66,10 @@ def _from_sample(base: Model, path: PathLike) -> Lesson:
     )
 
 
-def _from_dataset(base: Model, path: PathLike) -> Lesson:
+def _from_dataset(base: Model, path: PathLike) -> Labelled:
     seen = survey(base, open_dataset(path))
     items = seen.dataset.items
-    return Lesson(
+    return Labelled(
         labels=[item.label for item in items],
         patients=[item.patient for item in items],
         stains=[item.stain for item in items],
