@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from support import field, labelled_folder, put, smear
@@ -58,6 +60,13 @@ def test_enough_cells_make_a_new_stain_automatic(tmp_path):
 def test_cells_that_a_reviewer_picked_do_not_measure_error_rates(tmp_path):
     scores = spermorph.adapt(reviewed(tmp_path, [0, 1, 2], share=0.8), tmp_path / "ours")
     assert "no sample was reviewed in full" in scores["withheld_because"]
+
+
+def test_a_copy_of_a_cell_adds_nothing_to_the_error_rates(tmp_path):
+    data = labelled_folder(tmp_path / "data", {"Normal": 6, "RoundHead": 9})
+    spermorph.adapt([data, shutil.copytree(data, tmp_path / "copy")], tmp_path / "ours")
+    (counts,) = spermorph.load_model(tmp_path / "ours").manifest.normal_counts.values()
+    assert (counts.normal, counts.abnormal) == (6, 9)
 
 
 def test_too_few_normal_cells_are_refused(tmp_path):

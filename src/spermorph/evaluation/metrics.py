@@ -117,8 +117,11 @@ def normal_counts(classes: tuple[str, ...], truth: Indices, labels: Indices) -> 
 
 
 def normal_counts_by_stain(
-    classes: tuple[str, ...], truth: Indices, labels: Indices, stains: Any
+    classes: tuple[str, ...], truth: Indices, labels: Indices, stains: Any, hashes: Any
 ) -> dict[str, NormalCounts]:
+    """Equal pixels count once: a copy would make the error rates look better known than they are."""
+    first = np.unique(hashes, return_index=True)[1]
+    truth, labels, stains = truth[first], labels[first], stains[first]
     return {
         name: normal_counts(classes, truth[stains == name], labels[stains == name])
         for name in np.unique(stains).tolist()

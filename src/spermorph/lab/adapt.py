@@ -69,7 +69,8 @@ def _fit(base: Model, cells: Labelled, fingerprint: str, folder: Path) -> Manife
     logits = _held_out(classifier, traits.features, truth, groups, len(classes))
     # Cells that were picked by their looks have other error rates than a smear's.
     fair, labels = np.array(cells.fair), logits.argmax(axis=1)
-    counts = normal_counts_by_stain(classes, truth[fair], labels[fair], np.array(cells.stains)[fair])
+    stains, hashes = np.array(cells.stains)[fair], np.array(cells.hashes)[fair]
+    counts = normal_counts_by_stain(classes, truth[fair], labels[fair], stains, hashes)
     branch = Branch(
         name="all",
         classes=list(range(len(classes))),

@@ -46,6 +46,7 @@ def export_split(run: Run, split: Split, out: Path, views: Path) -> None:
     needed = {*combination.voters, *(member for classifier in classifiers for member in classifier.members)}
     members = [member for member in run.members.values() if member.name in needed]
     results = pooled(run)
+    hashes = np.array(run.design.hashes)[results.rows]
     counts = Counter(run.dataset.items[row].label for row in split.train)
     with atomic_folder(out) as folder:
         _write_classifiers(run, split, classifiers, folder)
@@ -69,7 +70,7 @@ def export_split(run: Run, split: Split, out: Path, views: Path) -> None:
                 hash=value_hash(run.design.hashes),
             ),
             scores=headline(results),
-            normal_counts=normal_counts_by_stain(run.classes, results.truth, results.labels, results.stains),
+            normal_counts=normal_counts_by_stain(run.classes, results.truth, results.labels, results.stains, hashes),
         )
         seal(manifest, folder)
 
