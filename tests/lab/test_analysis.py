@@ -11,6 +11,7 @@ import spermorph
 from spermorph.data.dataset import open_dataset
 from spermorph.errors import SampleError, SpermorphError
 from spermorph.imaging.decode import encode, read
+from spermorph.lab.intake import distinct_names
 
 
 def test_an_unfamiliar_sample_has_its_cells_but_no_figure_in_any_output(sample):
@@ -57,6 +58,19 @@ def test_bad_blank_and_repeated_files_are_named_and_the_rest_finish(tmp_path):
     assert list(report["repeated_fields"]) == ["z-same.png", "z-smaller.jpg"] and "blank.png: blank" in done.stdout
     (photos / "cut.jpg").unlink()
     assert cli("analyze", photos, "--out", tmp_path / "S").returncode == 0
+
+
+def test_files_of_one_name_in_two_folders_are_told_apart(tmp_path):
+    content = (smear(tmp_path / "photos" / "second", [0]) / "synthetic-field-0.jpg").read_bytes()
+    put(tmp_path / "photos" / "first" / "synthetic-field-0.jpg", content[:5000])
+    done = cli("analyze", tmp_path / "photos", "--out", tmp_path / "S")
+    report = json.loads((tmp_path / "S" / "report.json").read_bytes())
+    assert (done.returncode, list(report["unreadable"])) == (1, ["first/synthetic-field-0.jpg"]) and report["synthetic"]
+    assert {cell["field"] for cell in rows(tmp_path / "S" / "cells.csv")} == {"second/synthetic-field-0.jpg"}
+
+
+def test_uploads_of_one_name_are_numbered():
+    assert distinct_names(["a.jpg", "C:\\photos\\b.jpg", "a.jpg"]) == ["a.jpg", "b.jpg", "a.jpg (2)"]
 
 
 def test_a_blank_field_alone_is_no_error(tmp_path):

@@ -1,6 +1,5 @@
 """A laboratory's commands: from photographs to a signed report."""
 
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -46,7 +45,7 @@ def analyze(
     ] = None,
 ) -> None:
     """Find, measure and classify the cells in photographs of a smear."""
-    from spermorph.imaging.search import image_paths
+    from spermorph.lab.analysis import sources_in
 
     def count(done: int, total: int) -> None:
         typer.echo(f"\r{done:,} of {total:,} images", nl=done == total, err=True)
@@ -54,7 +53,7 @@ def analyze(
     found = spermorph.analyze(paths, out, model, crops, um_per_pixel, count if sys.stderr.isatty() else None)
     print_report(found, out)
     # The report also lists what failed in earlier calls, which is no fault of this one.
-    given = {os.path.basename(path) for path in image_paths(paths)} if found["unreadable"] else set()
+    given = dict(sources_in(paths)) if found["unreadable"] else {}
     finish({name: cause for name, cause in found["unreadable"].items() if name in given})
 
 

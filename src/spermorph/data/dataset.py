@@ -30,6 +30,10 @@ SYNTHETIC_PREFIX = "synthetic-"
 SYNTHETIC_FIELD_PREFIX = f"{SYNTHETIC_PREFIX}field-"
 
 
+def is_synthetic_name(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(SYNTHETIC_PREFIX)
+
+
 @dataclass(frozen=True)
 class Dataset:
     source: Path
@@ -42,7 +46,7 @@ class Dataset:
 
     @property
     def synthetic(self) -> bool:
-        return any(item.path.rpartition("/")[2].startswith(SYNTHETIC_PREFIX) for item in self.items)
+        return any(is_synthetic_name(item.path) for item in self.items)
 
     def subset(self, rows: Iterable[int]) -> "Dataset":
         return replace(self, items=tuple(self.items[row] for row in rows))

@@ -11,7 +11,7 @@ from spermorph.files import PathLike, locked, require_vacant
 from spermorph.imaging import search
 from spermorph.inference.model import BUNDLED, Model, load_model
 from spermorph.lab import store
-from spermorph.lab.intake import Intake, Source
+from spermorph.lab.intake import Intake, Source, distinct_names
 from spermorph.lab.reading import ask, question, store_answer
 from spermorph.lab.records import Answer
 from spermorph.lab.report import report
@@ -40,8 +40,12 @@ def analyze(
     """
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     search.require_images(given)
-    sources = [(os.path.basename(path), Path(path)) for path in search.image_paths(given)]
-    return analyze_sources(sources, Path(out), model, crops, um_per_pixel, progress)
+    return analyze_sources(sources_in(given), Path(out), model, crops, um_per_pixel, progress)
+
+
+def sources_in(paths: Iterable[Path]) -> list[Source]:
+    files = list(dict.fromkeys(search.image_paths(paths)))
+    return list(zip(distinct_names(files), map(Path, files), strict=True))
 
 
 def analyze_sources(
@@ -61,9 +65,7 @@ def analyze_sources(
         _begin(sample, loaded)
         _answer_stored_cells(sample, loaded)
         done = 0
-        # A name that the system could not decode is no text, and SQLite stores only text.
-        named = [(name.encode(errors="backslashreplace").decode(), path) for name, path in sources]
-        for count in Intake(sample, loaded, crops, um_per_pixel).take(named):
+        for count in Intake(sample, loaded, crops, um_per_pixel).take(sources):
             done += count
             if progress:
                 progress(done, len(sources))

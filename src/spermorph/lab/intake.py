@@ -1,6 +1,9 @@
 """Taking photographs into a sample, each once, in memory that does not grow with their number."""
 
 import hashlib
+import os
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +26,24 @@ Source = tuple[str, Path]
 _PREVIEW_SIDE = 1280
 _SAME_FIELD = 0.985
 _BATCH_BYTES = 500_000
+_LONGEST_NAME = 255
+
+
+def distinct_names(paths: Sequence[str]) -> list[str]:
+    """Each file's own name. Files that share one get the folders in which they differ, or else a number."""
+    parts = [re.split(r"[/\\]", path) for path in paths]
+    namesakes = defaultdict(list)
+    for split in parts:
+        namesakes[split[-1]].append(split[:-1])
+    common = {name: len(os.path.commonprefix(folders)) for name, folders in namesakes.items()}
+    names: list[str] = []
+    seen: Counter[str] = Counter()
+    for split in parts:
+        # A name that the system could not decode is no text, and SQLite stores only text.
+        name = "/".join(split[common[split[-1]] :])[-_LONGEST_NAME:].encode(errors="backslashreplace").decode()
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spermorph import __version__, taxonomy
-from spermorph.data.dataset import SYNTHETIC_PREFIX
+from spermorph.data.dataset import is_synthetic_name
 from spermorph.lab import who
 from spermorph.lab.records import Cell, Contents
 from spermorph.lab.scoring import Scoring
@@ -62,7 +62,7 @@ def headline(scoring: Scoring) -> dict[str, Any]:
 
 
 def is_synthetic(contents: Contents) -> bool:
-    return any(field.name.startswith(SYNTHETIC_PREFIX) for field in contents.fields.values())
+    return any(is_synthetic_name(field.name) for field in contents.fields.values())
 
 
 def _partial_measure(assessed: list[str]) -> str:

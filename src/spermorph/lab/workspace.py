@@ -14,7 +14,7 @@ from spermorph.errors import ModelError, NotFoundError, SampleError, SpermorphEr
 from spermorph.inference.manifest import MANIFEST
 from spermorph.inference.model import BUNDLED, DEFAULT, Model, bundled_models
 from spermorph.lab.analysis import analyze_sources, model_of, require_scale
-from spermorph.lab.intake import Source
+from spermorph.lab.intake import Source, distinct_names
 from spermorph.lab.sample import Sample, is_sample, open_sample
 from spermorph.lab.summary import headline
 
@@ -156,4 +156,4 @@ def _staged(files: list[tuple[str, IO[bytes]]], folder: Path) -> list[Source]:
     for number, (_, content) in enumerate(files):
         with (folder / str(number)).open("wb") as stream:
             shutil.copyfileobj(content, stream)
-    return [(re.split(r"[/\\]", name)[-1][:255], folder / str(number)) for number, (name, _) in enumerate(files)]
+    return [(name, folder / str(number)) for number, name in enumerate(distinct_names([name for name, _ in files]))]
