@@ -19,6 +19,12 @@ from spermorph.errors import SpermorphError
 PathLike = str | os.PathLike[str]
 
 _PARTIAL = ".partial"
+# The file that marks a run, a model or a sample, and the tables that such a folder keeps.
+_KEPT = {
+    "run.json": ("run.json", "metrics.json", "predictions.csv"),
+    "manifest.json": ("manifest.json",),
+    "sample.sqlite": ("cells.csv", "report.json", "report.fhir.json"),
+}
 
 
 def _beside(path: Path) -> Path:
@@ -82,8 +88,14 @@ def require_vacant(folder: Path) -> None:
 
 def require_outside_runs(folder: Path) -> None:
     """Refuse to put a report where it would replace that of a run or a sample, or join a model's files."""
-    if any((folder / mark).exists() for mark in ("run.json", "manifest.json", "sample.sqlite")):
+    if any((folder / mark).exists() for mark in _KEPT):
         raise SpermorphError(f"{folder} holds a run, a model or a sample. Give --out another folder.")
+
+
+def require_not_kept(path: Path) -> None:
+    """Refuse to write a table in the place of one that a run, a model or a sample keeps."""
+    if any(path.name.lower() in names and path.with_name(mark).exists() for mark, names in _KEPT.items()):
+        raise SpermorphError(f"{path} belongs to a run, a model or a sample. Give --out another name.")
 
 
 @contextmanager

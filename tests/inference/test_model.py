@@ -37,6 +37,12 @@ def test_predict_writes_a_row_per_input_and_lists_what_failed(tmp_path):
     assert foreign["confidence"] == formula["confidence"]
 
 
+def test_predict_does_not_replace_a_runs_or_a_samples_own_table(run, sample, crops):
+    for table in (run / "predictions.csv", sample.path / "cells.csv"):
+        before, done = table.read_bytes(), cli("predict", crops, "--out", table)
+        assert (done.returncode, table.read_bytes()) == (2, before) and "belongs to" in done.stderr
+
+
 def test_a_wrong_model_path_is_refused_and_never_replaced_by_the_default(crops, tmp_path):
     done = cli("predict", crops, "--model", tmp_path / "nowhere")
     assert (done.returncode, done.stdout) == (2, "") and "There is no model at" in done.stderr

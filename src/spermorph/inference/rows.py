@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from spermorph.errors import SpermorphError
-from spermorph.files import atomic_text, write_rows
+from spermorph.files import atomic_text, require_not_kept, write_rows
 from spermorph.inference.model import Model, Prediction
 
 _FIRST = ("path", "label", "confidence", "review", "error")
@@ -36,6 +36,7 @@ def print_predictions(model: Model, predictions: Iterable[Prediction], stream: I
 def write_predictions(model: Model, predictions: Iterable[Prediction], path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".json") or path.is_dir():
         raise SpermorphError(f"--out {path} must name a file that ends in .csv or .json.")
+    require_not_kept(path)
     with atomic_text(path) as stream:
         if path.suffix.lower() == ".csv":
             print_predictions(model, predictions, stream)
