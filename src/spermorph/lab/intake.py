@@ -35,7 +35,8 @@ def distinct_names(paths: Sequence[str]) -> list[str]:
     namesakes = defaultdict(list)
     for split in parts:
         namesakes[split[-1]].append(split[:-1])
-    common = {name: len(os.path.commonprefix(folders)) for name, folders in namesakes.items()}
+    # These are lists of folder names, so the prefix is one of whole names.
+    common = {name: len(os.path.commonprefix(folders)) for name, folders in namesakes.items()}  # noqa: RUF071
     names: list[str] = []
     seen: Counter[str] = Counter()
     for split in parts:
