@@ -49,8 +49,8 @@ def screen_on(runs, name):
 
 def transfer(runs):
     sets = {"smids": smids_folder(runs), "hushem": HUSHEM.resolve()}
-    for (trained, tested), recipe in product((("smids", "hushem"), ("hushem", "smids")), ("screen", "best")):
-        run = screen_on(runs, trained) if recipe == "screen" else runs / f"{trained}-best"
+    models = {screen_on(runs, "smids"): "hushem", runs / "smids-best": "hushem", screen_on(runs, "hushem"): "smids"}
+    for run, tested in (models | {Path("head-shape"): "smids"}).items():
         paths, normal = sperm(sets[tested])
         cells = spermorph.load_model(run).predict(paths.tolist())
         called = np.array([cell.label == "Normal" for cell in cells])
@@ -58,9 +58,10 @@ def transfer(runs):
         print(
             f"{run.name} on {tested}: AUC {area:.3f}, "
             f"sensitivity {called[normal].mean():.1%}, specificity {1 - called[~normal].mean():.1%}, flagged "
-            f"{np.mean([UNFAMILIAR in cell.review for cell in cells]):.1%}, and of its own held-out images "
-            f"{read_json(run / 'metrics.json')['unfamiliar']:.1%}"
+            f"{np.mean([UNFAMILIAR in cell.review for cell in cells]):.1%}"
         )
+        if run.exists():
+            print(f"  flagged of its own held-out images: {read_json(run / 'metrics.json')['unfamiliar']:.1%}")
     report = spermorph.analyze(FIELDS, vacant(runs / "third-laboratory"))
     print(
         f"screen on the fields: {report['model']['unfamiliar_cells']} of {report['cells_scored']}, {report['status']}"
