@@ -87,7 +87,8 @@ def _trial(rng, share, scores, called):
     picks = [rng.integers(len(of), size=SMEAR) for of in scores]
     score, call = (np.where(normal, of[1][picks[1]], of[0][picks[0]]) for of in (scores, called))
     weights = estimates.draw(score, rng.random(SMEAR), CHECKED)
-    checked = estimates.weighted(normal[weights > 0], weights[weights > 0], weights.max())
+    drawn = weights > 0
+    checked = estimates.weighted(normal[drawn], np.ones(drawn.sum(), bool), weights[drawn])
     false, true = (int(rng.binomial(len(of), of.mean())) for of in called)
     rates = NormalCounts(
         normal=len(called[1]), normal_called_normal=true, abnormal=len(called[0]), abnormal_called_normal=false

@@ -55,7 +55,8 @@ def test_only_well_measured_error_rates_give_an_automatic_figure(counts, precise
 
 @given(st.integers(0, 50), st.integers(1, 200))
 def test_with_equal_weights_the_interval_is_the_exact_one(normal, others):
-    found = estimates.weighted(np.arange(normal + others) < normal, np.full(normal + others, 3.0), 3.0)
+    cells = np.arange(normal + others)
+    found = estimates.weighted(cells < normal, cells >= 0, np.full(len(cells), 3.0))
     assert (found.low, found.high) == pytest.approx(exact_interval(normal, normal + others))
 
 
@@ -67,13 +68,25 @@ def test_a_draw_stands_for_every_cell_and_grows_by_adding(cells, size, seed):
     assert np.count_nonzero(weights) == pytest.approx(min(size, cells), abs=5)
 
 
+def random_checks(share, direction):
+    """Of smears in which a fifth of what was found is debris."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(400):
+        sperm = rng.random(400) < 0.8
+        normal = sperm & (rng.random(400) < share)
+        weights = estimates.draw(direction * normal + rng.normal(size=400), rng.random(400), 120)
+        found.append(estimates.weighted(*(of[weights > 0] for of in (normal, sperm, weights))))
+    return found
+
+
+def test_a_good_model_narrows_a_random_check():
+    good, useless = (np.mean([one.high - one.low for one in random_checks(0.3, direction)]) for direction in (3, 0))
+    assert good < 0.8 * useless
+
+
 @pytest.mark.parametrize("direction", [2, 0, -2])
 @pytest.mark.parametrize("share", [0.04, 0.3])
 def test_a_random_check_holds_even_if_the_model_ranks_backwards(share, direction):
-    rng, found = np.random.default_rng(0), []
-    for _ in range(400):
-        normal = rng.random(400) < share
-        weights = estimates.draw(direction * normal + rng.normal(size=400), rng.random(400), 120)
-        found.append(estimates.weighted(normal[weights > 0], weights[weights > 0], weights.max()))
+    found = random_checks(share, direction)
     assert np.mean([one.low <= share <= one.high for one in found]) >= 0.94
     assert np.mean([one.share for one in found]) == pytest.approx(share, abs=0.006)

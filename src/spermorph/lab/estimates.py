@@ -10,6 +10,8 @@ from scipy import special
 from spermorph.ensemble.calibration import Floats
 from spermorph.inference.manifest import NormalCounts
 
+Flags = NDArray[np.bool_]
+
 WIDEST = 0.06
 """Of the readings of a true 4% that doubt about a model's error rates allows. A count of 200 by eye is as wide."""
 LEAST_SEPARATION = 0.5
@@ -85,20 +87,35 @@ def draw(scores: Floats, lots: Floats, size: int) -> Floats:
     return weights
 
 
-def weighted(normal: NDArray[np.bool_], weights: Floats, heaviest: float) -> Estimate:
-    """The share in a weighted random draw, which holds however wrong the scores behind the weights were.
+def weighted(normal: Flags, counted: Flags, weights: Floats) -> Estimate:
+    """The share among the `counted` cells of a weighted random draw, which holds however wrong the scores were.
 
-    Each weighted count is taken as a gamma variable, and each bound allows for one more cell of the `heaviest` weight
+    Each weighted count is taken as a gamma variable, and each bound allows for one more cell of the heaviest weight
     (Fay and Feuer's device). With equal weights this is the exact interval.
     """
+    yes, no, heaviest = weights[counted & normal], weights[counted & ~normal], weights.max()
+    share = float(yes.sum() / weights[counted].sum())
+    left = _variance_left(counted * (normal - share), weights)
 
-    def lower(counted: Floats, others: Floats) -> float:
-        if not len(counted):
+    def lower(these: Floats, others: Floats) -> float:
+        if not len(these):
             return 0.0
-        others = np.r_[others, heaviest]
-        scale, other_scale = ((of**2).sum() / of.sum() for of in (counted, others))
-        beta = special.betaincinv(counted.sum() / scale, others.sum() / other_scale, 0.025)
+        rest = others.sum() + heaviest
+        scale, other_scale = left * (these @ these) / these.sum(), (left * (others @ others) + heaviest**2) / rest
+        beta = special.betaincinv(these.sum() / scale, rest / other_scale, 0.025)
         return float(scale * beta / (scale * beta + other_scale * (1 - beta)))
 
-    yes, no = weights[normal], weights[~normal]
-    return Estimate(float(yes.sum() / weights.sum()), lower(yes, no), 1 - lower(no, yes))
+    return Estimate(share, lower(yes, no), 1 - lower(no, yes))
+
+
+def _variance_left(residuals: Floats, weights: Floats) -> float:
+    """The two-phase variance, as a share of that of a draw with no strata. Cells of one weight are one stratum.
+
+    Every cell's stratum is known, so what differs between strata adds no error of the draw. That saves the review.
+    """
+    if not residuals.any():
+        return 1.0
+    _, stratum, sizes = np.unique(weights, return_inverse=True, return_counts=True)
+    within = residuals - (np.bincount(stratum, residuals) / sizes)[stratum]
+    of_draw = (weights * (weights - 1) * (sizes / np.maximum(sizes - 1, 1))[stratum]) @ within**2
+    return min(1.0, float((of_draw + weights @ residuals**2) / (weights**2 @ residuals**2)))

@@ -116,9 +116,9 @@ class Scoring:
         checked = {cell: (self.standing[cell], w) for cell, w in self.drawn.items() if not self.standing[cell].excluded}
         # Part of a draw is no random draw, since a reviewer may leave the hard cells for last.
         if checked and not self.check_left:
-            is_normal = np.array([verdict.is_normal for verdict, _ in checked.values()])
-            weights = np.array([weight for _, weight in checked.values()])
-            return self._bounded("estimated", estimates.weighted(is_normal, weights, max(self.drawn.values())), checked)
+            is_normal, counted = np.transpose([(self.standing[c].is_normal, c in checked) for c in self.drawn])
+            estimate = estimates.weighted(is_normal, counted, np.array(list(self.drawn.values())))
+            return self._bounded("estimated", estimate, checked)
         # The error rates are those of the model's own labels, so the correction must not see a reviewer's.
         judged = {c.id: (Verdict((c.answer.label,)), 1.0) for c in self.scored if c.answer and _is_judged(c.answer)}
         if judged and not self.doubt:
