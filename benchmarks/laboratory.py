@@ -5,7 +5,7 @@ python -m benchmarks.laboratory RUNS [SECTION...]
 `transfer` and `intervals` read the runs that benchmarks.accuracy leaves in RUNS.
 """
 
-from itertools import product
+from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -49,8 +49,10 @@ def screen_on(runs, name):
 
 def transfer(runs):
     sets = {"smids": smids_folder(runs), "hushem": HUSHEM.resolve()}
-    models = {screen_on(runs, "smids"): "hushem", runs / "smids-best": "hushem", screen_on(runs, "hushem"): "smids"}
-    for run, tested in (models | {Path("head-shape"): "smids"}).items():
+    pairs = [
+        (run, tested) for home, tested in permutations(sets) for run in (screen_on(runs, home), runs / f"{home}-best")
+    ]
+    for run, tested in pairs:
         paths, normal = sperm(sets[tested])
         cells = spermorph.load_model(run).predict(paths.tolist())
         called = np.array([cell.label == "Normal" for cell in cells])
@@ -58,10 +60,9 @@ def transfer(runs):
         print(
             f"{run.name} on {tested}: AUC {area:.3f}, "
             f"sensitivity {called[normal].mean():.1%}, specificity {1 - called[~normal].mean():.1%}, flagged "
-            f"{np.mean([UNFAMILIAR in cell.review for cell in cells]):.1%}"
+            f"{np.mean([UNFAMILIAR in cell.review for cell in cells]):.1%}, and "
+            f"{read_json(run / 'metrics.json')['unfamiliar']:.1%} of its own held-out images"
         )
-        if run.exists():
-            print(f"  flagged of its own held-out images: {read_json(run / 'metrics.json')['unfamiliar']:.1%}")
     report = spermorph.analyze(FIELDS, vacant(runs / "third-laboratory"))
     print(
         f"screen on the fields: {report['model']['unfamiliar_cells']} of {report['cells_scored']}, {report['status']}"
