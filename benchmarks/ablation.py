@@ -16,11 +16,14 @@ from spermorph.training.stages import finish_jobs
 
 TUNE_SHARE = 0.3
 CONVNEXT = {"backbone": "convnext_tiny.fb_in22k_ft_in1k", "lr": 3e-4, "classifier_lr": 2e-3, "first_layer_rate": 0.3}
+LONG = {"epochs": 24, "min_steps": 600}
 CHANGES = {
     "base": {},
     "both-views": {"view": "both", "whole_size": 64},
     "96-px": {"size": 96},
-    "twice-as-long": {"epochs": 24, "min_steps": 600},
+    "twice-as-long": LONG,
+    "wide": {"augment": "wide"},
+    "wide-and-long": LONG | {"augment": "wide"},
     "resnet-34": {"backbone": "resnet34.a1_in1k"},
     "convnext": CONVNEXT | {"epochs": 8, "min_steps": 200},
 }

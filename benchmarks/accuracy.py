@@ -5,6 +5,8 @@ python -m benchmarks.accuracy RUNS [SECTION...]
 Finished runs in RUNS are read and not trained again.
 """
 
+from statistics import fmean
+
 from real import DATA
 from support import HUSHEM
 
@@ -39,8 +41,13 @@ def every_recipe(runs, name, data, ablation):
 
 
 def seeds(runs):
-    for seed in (1, 2):
-        train(HUSHEM, runs / f"hushem-best-seed-{seed}", "best", seed=seed)
+    """A seed deals the folds too. The teacher `joined` is the network of `quick`."""
+    outs = ("hushem-best", "hushem-best-seed-1", "hushem-best-seed-2")
+    found = [train(HUSHEM, runs / out, "best", seed=seed) for seed, out in enumerate(outs)]
+    for key in ("accuracy", "macro_f1", "calibration_error", "unfamiliar"):
+        print(f"mean {key}: {fmean(scores[key] for scores in found):.4f}")
+    for name in found[0]["combinations"]:
+        print(f"mean of {name}: {fmean(scores['combinations'][name]['accuracy'] for scores in found):.1%}")
 
 
 def rare_classes(runs):

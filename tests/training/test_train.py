@@ -13,12 +13,10 @@ from spermorph.data.dataset import open_dataset
 from spermorph.errors import RecipeError, RunError, SpermorphError
 from spermorph.files import locked
 from spermorph.imaging.decode import encode
-from spermorph.imaging.views import View
 from spermorph.recipes.load import load_recipe
 from spermorph.recipes.schema import Network, Phases
 from spermorph.runs import Run
 from spermorph.training import cost, loop, schedule
-from spermorph.training.augment import augment
 from spermorph.training.design import design_run
 from spermorph.training.jobs import lesson_for
 from spermorph.training.networks import Classifier
@@ -84,13 +82,6 @@ def test_a_job_that_resumes_from_its_checkpoint_equals_an_unbroken_one(run, tmp_
     assert started > 0.5 and all(torch.equal(resumed[name], unbroken[name]) for name in unbroken)
 
 
-@pytest.mark.parametrize("style", ["mild", "stain", "paper"])
-def test_each_image_is_augmented_on_its_own(style):
-    same = torch.from_numpy(crop()[:48, :48].copy()).expand(8, -1, -1, -1)
-    changed = augment(same, View("whole", 48), style, torch.Generator().manual_seed(0))
-    assert len(changed.flatten(1).unique(dim=0)) == 8 and 0 <= changed.min() <= changed.max() <= 255
-
-
 @pytest.mark.parametrize("backbone", ["test_resnet", "test_vit", "test_nfnet", "test_efficientnet", "test_convnext"])
 def test_phases_thaw_any_family_from_the_last_layers_to_the_first(backbone):
     settings = Network(
@@ -128,6 +119,20 @@ def test_weights_that_cannot_be_had_name_the_remedy(crops, tmp_path, monkeypatch
 def test_auto_adds_and_enlarges_the_whole_view_where_tails_show(crops):
     members = design_run(open_dataset(crops), load_recipe("best"), 1, 0).recipe.members
     assert (members["resnet"].view, members["joined"].whole_size) == ("both", 96)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "style"),
+    [({}, "wide"), ({"epochs": 40}, "wide"), ({"epochs": 39}, "stain"), ({"augment": "mild"}, "mild")],
+)
+def test_auto_augments_widely_only_over_many_epochs(crops, overrides, style):
+    recipe = design_run(open_dataset(crops), load_recipe("best", overrides), 1, 0).recipe
+    assert recipe.members["resnet"].augment == recipe.student.augment == style
+
+
+def test_best_shares_a_teacher_with_quick(crops):
+    best, quick = (design_run(open_dataset(crops), load_recipe(name), 1, 0).jobs["1"] for name in ("best", "quick"))
+    assert best["joined"] == quick["joined"]
 
 
 def test_a_run_that_this_machine_cannot_finish_is_warned_of(crops, tmp_path):

@@ -59,7 +59,7 @@ class Network(Settings):
     first_layer_rate: float = Field(1.0, gt=0, le=1)
     weight_decay: float = Field(0.05, ge=0)
     smoothing: Share = 0.1
-    augment: Literal["mild", "stain", "paper"] = "mild"
+    augment: Literal["mild", "stain", "wide", "paper", "auto"] = "mild"
 
     @property
     def views(self) -> tuple[View, ...]:

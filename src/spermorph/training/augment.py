@@ -36,27 +36,30 @@ def augment(pixels: Tensor, view: View, style: str, generator: torch.Generator) 
     ink = functional.grid_sample(images - ground, grid, align_corners=False)
     if style == "paper":
         images = ground + ink * _unerased(view.size, draws)
-    elif style == "stain":
-        images = _restained(ink, ground, draws)
+    elif style in ("stain", "wide"):
+        density = -((ground + ink + 8) / (ground + 8)).clamp_min(0.02).log()
+        images = _restained(_retoned(density, draws) if style == "wide" else density, ground, draws)
     else:
         images = (ground + ink * (1 + draws.within(0.2, 1, 1, 1))) * _light(draws)
     return images.clamp(0, 255).contiguous(memory_format=torch.channels_last)
 
 
 def _poses(view: View, style: str, draws: Draws) -> Tensor:
+    # The head view is scaled and placed by a rough outline anyway. The whole view must keep true sizes, and the tail.
+    turn, scale, shift = (0.4, 0.3, 0.15) if style == "wide" and view.kind == "head" else (0.2, 0.12, 0.08)
     if style == "paper":
         angle = draws.within(math.pi)
     elif view.kind == "head":
         # Now and then the head finder points a head the wrong way.
-        angle = draws.within(0.2) + math.pi * draws.chance(0.1)
+        angle = draws.within(turn) + math.pi * draws.chance(0.1)
     else:
         # Quarter turns, since a free turn would cut off the end of a tail that runs into a corner.
         angle = draws.within(0.15) + math.pi / 2 * draws.within(2).floor()
-    zoom, mirror = draws.within(0.12).exp(), 1 - 2 * draws.chance(0.5)
+    zoom, mirror = draws.within(scale).exp(), 1 - 2 * draws.chance(0.5)
     cos, sin = zoom * angle.cos(), zoom * angle.sin()
     # Shear can turn a normal head into an abnormal one, so only the paper's recipe has it.
     shear = draws.within(0.15 if style == "paper" else 0)
-    x, y = draws.within(0.08), draws.within(0.08)
+    x, y = draws.within(shift), draws.within(shift)
     return torch.stack([cos, (shear * cos - sin) * mirror, x, sin, (shear * sin + cos) * mirror, y], 1).view(-1, 2, 3)
 
 
@@ -64,10 +67,18 @@ def _light(draws: Draws) -> Tensor:
     return 1 + draws.within(0.1, 1, 1, 1) + draws.within(0.04, 3, 1, 1)
 
 
-def _restained(ink: Tensor, ground: Tensor, draws: Draws) -> Tensor:
+def _retoned(density: Tensor, draws: Draws) -> Tensor:
+    """Another depth and contrast of stain, and now and then no hue, so that a class is not known by its slide."""
+    grey = density.mean(1, keepdim=True)
+    density = grey + (density - grey) * (1 - draws.chance(0.3).view(-1, 1, 1, 1))
+    share_of_darkest = (grey.abs() / grey.amax((2, 3), keepdim=True).clamp_min(0.1) + 0.1) / 1.1
+    gamma, depth = (draws.within(0.6, 1, 1, 1).exp() for _ in range(2))
+    return density * share_of_darkest.pow(gamma - 1) * depth
+
+
+def _restained(density: Tensor, ground: Tensor, draws: Draws) -> Tensor:
     """Another laboratory's dye, light and focus for half of the images, by Beer-Lambert's law."""
     far = draws.chance(0.5).view(-1, 1, 1, 1)
-    density = -((ground + ink + 8) / (ground + 8)).clamp_min(0.02).log()
     grey = density.mean(1, keepdim=True)
     density = grey + (density - grey) * (1 + far * (draws.within(0.6, 1, 1, 1) - 0.4))
     density = density * (draws.within(0.2, 1, 1, 1) + far * draws.within(0.45, 3, 1, 1)).exp()

@@ -16,10 +16,14 @@ from spermorph.imaging.heads import WHOLE_CELL_HEAD_LENGTHS, find_head
 from spermorph.recipes.members import STUDENT, members
 from spermorph.recipes.schema import Network, Recipe
 from spermorph.runs import Design, Run
+from spermorph.training import schedule
 from spermorph.training.networks import require_backbone
 
 REVISION = 1
 """Part of every job's key. Raise it when the same settings would train a different network."""
+
+WIDE_FROM_EPOCHS = 40
+"""Wide augmentation pays where a network sees each image often enough to learn it by heart, and slows it elsewhere."""
 
 
 def design_run(dataset: Dataset, recipe: Recipe, folds: int, seed: int) -> Design:
@@ -87,7 +91,11 @@ def _settled(recipe: Recipe, dataset: Dataset, head_lengths: float) -> Recipe:
     tails = head_lengths >= WHOLE_CELL_HEAD_LENGTHS or any(map(taxonomy.may_depend_on_tail, dataset.classes))
 
     def settle(settings: Network) -> Network:
-        chosen = {"view": "both" if tails else "head", "whole_size": settings.size * 3 // 2 if tails else settings.size}
+        chosen = {
+            "view": "both" if tails else "head",
+            "whole_size": settings.size * 3 // 2 if tails else settings.size,
+            "augment": "wide" if schedule.epochs(settings, len(dataset.items)) >= WIDE_FROM_EPOCHS else "stain",
+        }
         return settings.model_copy(update={key: chosen[key] for key in chosen if getattr(settings, key) == "auto"})
 
     settled = {name: settle(settings) for name, settings in recipe.members.items()}
