@@ -52,7 +52,7 @@ def transfer(runs):
     pairs = [
         (run, tested) for home, tested in permutations(sets) for run in (screen_on(runs, home), runs / f"{home}-best")
     ]
-    for run, tested in pairs:
+    for run, tested in [*pairs, (Path("head-shape"), "smids")]:
         paths, normal = sperm(sets[tested])
         cells = spermorph.load_model(run).predict(paths.tolist())
         called = np.array([cell.label == "Normal" for cell in cells])
@@ -60,9 +60,10 @@ def transfer(runs):
         print(
             f"{run.name} on {tested}: AUC {area:.3f}, "
             f"sensitivity {called[normal].mean():.1%}, specificity {1 - called[~normal].mean():.1%}, flagged "
-            f"{np.mean([UNFAMILIAR in cell.review for cell in cells]):.1%}, and "
-            f"{read_json(run / 'metrics.json')['unfamiliar']:.1%} of its own held-out images"
+            f"{np.mean([UNFAMILIAR in cell.review for cell in cells]):.1%}"
         )
+        if run.exists():
+            print(f"  flagged of its own held-out images: {read_json(run / 'metrics.json')['unfamiliar']:.1%}")
     report = spermorph.analyze(FIELDS, vacant(runs / "third-laboratory"))
     print(
         f"screen on the fields: {report['model']['unfamiliar_cells']} of {report['cells_scored']}, {report['status']}"
