@@ -21,6 +21,7 @@ RECIPES = {
     "two-stage": f"""extends = "two-stage-small"
 {SHORT}
 [members.a]
+epochs = 20
 [members.b]
 view = "whole"
 checkpointing = true
