@@ -41,7 +41,7 @@ def every_recipe(runs, name, data, ablation):
 
 
 def seeds(runs):
-    """A seed deals the folds too. The teacher `joined` is the network of `quick`."""
+    """A seed assigns the folds too. The teacher `joined` is the network of `quick`."""
     outs = ("hushem-best", "hushem-best-seed-1", "hushem-best-seed-2")
     found = [train(HUSHEM, runs / out, "best", seed=seed) for seed, out in enumerate(outs)]
     for key in ("accuracy", "macro_f1", "calibration_error", "unfamiliar"):

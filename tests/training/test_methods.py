@@ -12,7 +12,7 @@ from spermorph.data.dataset import Dataset
 from spermorph.evaluation.published import beside_published
 from spermorph.evaluation.results import every_combination, pooled
 from spermorph.runs import Run
-from spermorph.training.jobs import lesson_for
+from spermorph.training.jobs import training_targets
 
 SHORT = TINY.replace(
     "epochs = 6", 'epochs = 12\naugment = "mild"\nclassifier_lr = 3e-2\nmin_steps = 0\ncheckpointing = false'
@@ -106,8 +106,8 @@ def test_any_run_can_teach_a_student_without_training_again(home):
     assert scores["combinations"]["teachers"]["accuracy"] == taught["accuracy"]
     assert list(spermorph.load_model(home / "student").manifest.graphs) == ["student"]
     run = Run.open(home / "student")
-    lesson = lesson_for(run, run.split(), run.members["student"])
-    assert lesson.targets.max() < 1 and not np.isin(lesson.train, run.split().test).any()
+    training = training_targets(run, run.split(), run.members["student"])
+    assert training.targets.max() < 1 and not np.isin(training.train, run.split().test).any()
     with pytest.raises(spermorph.SpermorphError, match="has seen this run's test images"):
         spermorph.train(
             home / "data", home / "leak", recipe, folds=1, seed=1, overrides={"teacher": str(home / "two-stage")}

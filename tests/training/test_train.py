@@ -18,7 +18,7 @@ from spermorph.recipes.schema import Network, Phases
 from spermorph.runs import Run
 from spermorph.training import cost, loop, schedule
 from spermorph.training.design import design_run
-from spermorph.training.jobs import lesson_for
+from spermorph.training.jobs import training_targets
 from spermorph.training.networks import Classifier
 from spermorph.training.pixels import Pixels, cut_all
 
@@ -71,7 +71,7 @@ def test_a_job_that_resumes_from_its_checkpoint_equals_an_unbroken_one(run, tmp_
 
         network, seen = Classifier(member.settings, 3), []
         pixels = Pixels(tmp_path, member.settings.views, torch.device("cpu"))
-        loop.Trainer(network, member.settings, pixels, lesson_for(opened, opened.split(), member), 0).fit(
+        loop.Trainer(network, member.settings, pixels, training_targets(opened, opened.split(), member), 0).fit(
             checkpoint, tick
         )
         return network.state_dict(), seen[0]

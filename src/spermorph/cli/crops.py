@@ -37,7 +37,9 @@ def predict(
         for row in loaded.iter_predict(paths):
             if row.error:
                 failures[row.path] = row.error
-            tally.update(cells=int(not row.error), review=int(bool(row.review)), strange=int(UNFAMILIAR in row.review))
+            tally.update(
+                cells=int(not row.error), review=int(bool(row.review)), unfamiliar=int(UNFAMILIAR in row.review)
+            )
             yield row
 
     if out:
@@ -45,8 +47,8 @@ def predict(
     else:
         print_predictions(loaded, rows(), sys.stdout)
     tell(f"Classified {tally['cells']:,} with {loaded.manifest.identity}; {tally['review']:,} to review.")
-    if tally["strange"] > tally["cells"] / 4:
-        tell(f"{tally['strange']:,} are {UNFAMILIAR}, and their labels cannot be relied on. See spermorph adapt.")
+    if tally["unfamiliar"] > tally["cells"] / 4:
+        tell(f"{tally['unfamiliar']:,} are {UNFAMILIAR}, and their labels cannot be relied on. See spermorph adapt.")
     if loaded.manifest.data.synthetic:
         tell("This model was trained on synthetic cells.")
     finish(failures)

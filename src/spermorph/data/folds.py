@@ -37,7 +37,7 @@ def link_groups(patients: Sequence[str], hashes: Sequence[str]) -> Rows:
     return np.asarray(connected_components(graph, directed=False)[1], np.intp)
 
 
-def deal(labels: Rows, groups: Rows, shares: Sequence[float], rng: np.random.Generator) -> Rows:
+def assign_folds(labels: Rows, groups: Rows, shares: Sequence[float], rng: np.random.Generator) -> Rows:
     """Give each image a part, whole groups at a time, so that each class is divided about as `shares` say.
 
     Unlike scikit-learn's StratifiedGroupKFold, it takes unequal shares and classes with fewer images than parts.
@@ -70,7 +70,7 @@ def make_splits(
     rng = np.random.default_rng(seed)
     labels = np.unique([item.label for item in items], return_inverse=True)[1]
     given = np.array([item.fold for item in items])
-    tests, tuning, notes = _given_parts(given, folds) if given[0] else _dealt_parts(labels, groups, folds, rng)
+    tests, tuning, notes = _given_parts(given, folds) if given[0] else _assigned_parts(labels, groups, folds, rng)
 
     def split(name: str, test: NDArray[np.bool_]) -> Split:
         free = ~np.isin(groups, groups[test])
@@ -84,7 +84,7 @@ def make_splits(
         elif not tune.any():
             if len(np.unique(groups[free])) < 2:
                 raise DataError(f"Fold {name} leaves too few patients or images to both train and tune. Add data.")
-            tune[free] = deal(labels[free], groups[free], (1 - tune_share, tune_share), rng) == 1
+            tune[free] = assign_folds(labels[free], groups[free], (1 - tune_share, tune_share), rng) == 1
         train = free & ~np.isin(groups, groups[tune])
         if not train.any():
             raise DataError(f"Fold {name} leaves nothing to train on. Check the data's folds and patients.")
@@ -97,13 +97,13 @@ def make_splits(
 _Parts = tuple[dict[str, NDArray[np.bool_]], NDArray[np.bool_], list[str]]
 
 
-def _dealt_parts(labels: Rows, groups: Rows, folds: int, rng: np.random.Generator) -> _Parts:
+def _assigned_parts(labels: Rows, groups: Rows, folds: int, rng: np.random.Generator) -> _Parts:
     if len(np.unique(groups)) < max(folds, 3):
         raise DataError(
             f"The data has {len(np.unique(groups))} patients or distinct images, and {folds} folds need at least "
             f"{max(folds, 3)}. Lower --folds, or add data."
         )
-    part = deal(labels, groups, [1.0] * folds if folds > 1 else [0.2, 0.8], rng)
+    part = assign_folds(labels, groups, [1.0] * folds if folds > 1 else [0.2, 0.8], rng)
     return {str(fold + 1): part == fold for fold in range(folds)}, np.zeros(len(labels), bool), []
 
 

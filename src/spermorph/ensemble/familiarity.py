@@ -25,17 +25,19 @@ _RUNGS = 25
 
 
 @dataclass(frozen=True)
-class Traits:
+class NoveltyFeatures:
     """(cells, width) pooled features and (cells, 13) appearance."""
 
     features: Floats
     appearance: Floats
 
-    def __getitem__(self, rows: Indices) -> "Traits":
-        return Traits(self.features[rows], self.appearance[rows])
+    def __getitem__(self, rows: Indices) -> "NoveltyFeatures":
+        return NoveltyFeatures(self.features[rows], self.appearance[rows])
 
 
-def fit_familiarity(traits: Traits, labels: Indices, classes: int, groups: Indices, stains: Sequence[str]) -> Arrays:
+def fit_familiarity(
+    novelty_features: NoveltyFeatures, labels: Indices, classes: int, groups: Indices, stains: Sequence[str]
+) -> Arrays:
     """The limits come from held-out patients or images, because an image is always close to a fit that includes it."""
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(groups))[:_MOST_IMAGES]
@@ -45,27 +47,32 @@ def fit_familiarity(traits: Traits, labels: Indices, classes: int, groups: Indic
     part = rng.permutation(distinct.max() + 1)[distinct] % _PARTS
     held_out = np.empty((len(rows), 2))
     for k in np.unique(part):
-        held_out[part == k] = _distances(_fit(traits[rows[part != k]]), traits[rows[part == k]])
+        held_out[part == k] = _distances(_fit(novelty_features[rows[part != k]]), novelty_features[rows[part == k]])
     limits = np.quantile(held_out, 1 - FALSE_ALARMS, axis=0, method="higher")
     # By class, because debris lies far out, and would hide a shift in the sperm. A small class borrows from all.
     by_class = (held_out[labels[rows] == label] for label in range(classes))
     steps = (np.arange(_RUNGS) + 0.5) / _RUNGS
     ladders = np.stack([np.quantile(own if len(own) >= _RUNGS else held_out, steps, axis=0) for own in by_class])
-    return _fit(traits[rows]) | {
+    return _fit(novelty_features[rows]) | {
         "limits": np.maximum(limits, 1e-6),
         "ladders": ladders,
         "stains": np.array(stains)[rows],
     }
 
 
-def strangeness(arrays: Arrays, traits: Traits) -> Floats:
-    """Per cell, the larger distance as a multiple of its limit. Above 1 is unfamiliar."""
-    return np.asarray((_distances(arrays, traits) / arrays["limits"]).max(axis=1))
+def novelty(arrays: Arrays, novelty_features: NoveltyFeatures) -> Floats:
+    """Per cell, the larger distance as a multiple of its limit."""
+    return np.asarray((_distances(arrays, novelty_features) / arrays["limits"]).max(axis=1))
 
 
-def centiles(arrays: Arrays, traits: Traits, labels: Indices) -> Floats:
+def is_unfamiliar(novelty: float) -> bool:
+    """Whether a cell lies beyond the limit of either distance."""
+    return bool(novelty > 1)
+
+
+def centiles(arrays: Arrays, novelty_features: NoveltyFeatures, labels: Indices) -> Floats:
     """Per cell, about the share of held-out training cells of its class that are more ordinary than it is."""
-    passed = (_distances(arrays, traits)[:, None] > arrays["ladders"][labels]).mean(axis=1)
+    passed = (_distances(arrays, novelty_features)[:, None] > arrays["ladders"][labels]).mean(axis=1)
     # The larger of two independent centiles is itself a centile once it is squared.
     return np.asarray(passed.max(axis=1) ** 2)
 
@@ -83,21 +90,21 @@ def _whitening(values: Floats) -> Floats:
     return np.linalg.inv(np.linalg.cholesky(covariance)).T.astype(np.float32)
 
 
-def _fit(traits: Traits) -> Arrays:
+def _fit(novelty_features: NoveltyFeatures) -> Arrays:
     # Appearance is compared with its nearest neighbours, not a mean: between two known stains lies an unknown one.
-    looks = _whitening(traits.appearance)
+    looks = _whitening(novelty_features.appearance)
     return {
-        "centre": traits.features.mean(axis=0),
-        "whitening": _whitening(traits.features),
+        "centre": novelty_features.features.mean(axis=0),
+        "whitening": _whitening(novelty_features.features),
         "looks": looks,
-        "known": traits.appearance @ looks,
+        "known": novelty_features.appearance @ looks,
     }
 
 
-def _distances(arrays: Arrays, traits: Traits) -> Floats:
-    mahalanobis = np.linalg.norm(product(traits.features - arrays["centre"], arrays["whitening"]), axis=1)
+def _distances(arrays: Arrays, novelty_features: NoveltyFeatures) -> Floats:
+    mahalanobis = np.linalg.norm(product(novelty_features.features - arrays["centre"], arrays["whitening"]), axis=1)
     rank = min(_NEIGHBOUR, len(arrays["known"])) - 1
-    nearest = [np.partition(gaps, rank, axis=1)[:, rank] for gaps in _squared_gaps(arrays, traits.appearance)]
+    nearest = [np.partition(gaps, rank, axis=1)[:, rank] for gaps in _squared_gaps(arrays, novelty_features.appearance)]
     return np.column_stack([mahalanobis, np.sqrt(np.maximum(np.concatenate(nearest), 0))])
 
 

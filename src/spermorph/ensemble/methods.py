@@ -28,7 +28,7 @@ class Tuner:
     classes: Sequence[str]
     counts: Indices
     rows: Indices
-    answers: Indices
+    true_labels: Indices
 
     @cached_property
     def _voters(self) -> dict[str, tuple[Voter, tuple[int, float]]]:
@@ -40,11 +40,11 @@ class Tuner:
             output_of = np.full(len(self.classes), -1)
             for output, group in enumerate(groups):
                 output_of[list(group)] = output
-            known = output_of[self.answers] >= 0
-            rows, answers = self.rows[known], output_of[self.answers[known]]
-            voter = Voter(name=name, temperature=fit_temperature(self.ask(name, rows), answers))
+            known = output_of[self.true_labels] >= 0
+            rows, true_labels = self.rows[known], output_of[self.true_labels[known]]
+            voter = Voter(name=name, temperature=fit_temperature(self.ask(name, rows), true_labels))
             opinion = voter.probabilities(self.ask, rows)
-            self._voters[name] = voter, merit(opinion.argmax(axis=1), opinion, answers)
+            self._voters[name] = voter, merit(opinion.argmax(axis=1), opinion, true_labels)
         return self._voters[name]
 
     def branch(self, name: str, voters: Sequence[str], classes: Sequence[int] | None = None) -> Branch:
@@ -67,7 +67,7 @@ class Tuner:
         temperature = 1.0
         if len(combination.voters) > 1:
             temperature = fit_temperature(
-                as_logits(decide(combination, self.ask, self.rows).probabilities), self.answers
+                as_logits(decide(combination, self.ask, self.rows).probabilities), self.true_labels
             )
         boosts = {
             index: float(max(count, 1) ** -balance)
@@ -78,7 +78,7 @@ class Tuner:
 
     def merit(self, combination: Combination) -> tuple[int, float]:
         decision = decide(combination, self.ask, self.rows)
-        return merit(decision.labels, decision.probabilities, self.answers)
+        return merit(decision.labels, decision.probabilities, self.true_labels)
 
 
 def offered(recipe: Recipe, tuner: Tuner) -> dict[str, Combination]:

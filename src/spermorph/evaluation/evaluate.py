@@ -17,7 +17,7 @@ from spermorph.evaluation.report import write_report
 from spermorph.evaluation.results import Results, every_combination, pooled
 from spermorph.files import PathLike, locked, require_outside_runs, value_hash
 from spermorph.inference.model import Model, load_model
-from spermorph.inference.survey import survey
+from spermorph.inference.predict_dataset import predict_dataset
 from spermorph.page import Picture, Table
 from spermorph.recipes.members import STUDENT
 from spermorph.runs import Run
@@ -71,13 +71,13 @@ def evaluate_run(run: Run) -> dict[str, Any]:
             for name, results in (offered | (pair if recipe.student else {})).items()
         },
     }
-    strangeness = np.concatenate([run.arrays(split, "strangeness")["test"] for split in run.folds])
+    novelty = np.concatenate([run.arrays(split, "strangeness")["test"] for split in run.folds])
     title, class_title = (
         f"{recipe.name} on {run.dataset.source.name}",
         "Classes" + " (Table 6)" * bool(recipe.two_stage),
     )
     return write_report(
-        run.path, title, deployed, strangeness, recipe.review_below, run.design.hashes, facts, sections, class_title
+        run.path, title, deployed, novelty, recipe.review_below, run.design.hashes, facts, sections, class_title
     )
 
 
@@ -91,7 +91,7 @@ def _evaluate_model(model: Model, data: PathLike, out: Path) -> dict[str, Any]:
     classes, of_model, of_data = _common_classes(model.classes, dataset.classes)
     if len(set(of_model.tolist())) < len(model.classes) or not set(dataset.classes) <= set(classes):
         notes.append("The model and the data name defects differently, so all defects count as Abnormal.")
-    seen = survey(model, dataset)
+    seen = predict_dataset(model, dataset)
     items = seen.dataset.items
     if value_hash(seen.hashes) == model.manifest.data.hash:
         notes.append(
@@ -114,7 +114,7 @@ def _evaluate_model(model: Model, data: PathLike, out: Path) -> dict[str, Any]:
         notes.append("The model was trained on synthetic cells.")
     facts = {"model": model.manifest.identity, "notes": notes, "unreadable": seen.failures}
     title = f"{model.manifest.identity} on {dataset.source.name}"
-    return write_report(out, title, results, seen.answers.strangeness, model.manifest.review_below, seen.hashes, facts)
+    return write_report(out, title, results, seen.answers.novelty, model.manifest.review_below, seen.hashes, facts)
 
 
 def _common_classes(model: Sequence[str], data: Sequence[str]) -> tuple[tuple[str, ...], Indices, dict[str, int]]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from spermorph.ensemble.calibration import Floats, Indices
+from spermorph.ensemble.familiarity import is_unfamiliar
 from spermorph.errors import DataError
 from spermorph.evaluation import metrics, plots, tables
 from spermorph.evaluation.results import Results
@@ -25,7 +26,7 @@ def write_report(
     folder: Path,
     title: str,
     results: Results,
-    strangeness: Floats,
+    novelty: Floats,
     review_below: float,
     hashes: Sequence[str],
     facts: Mapping[str, Any],
@@ -34,7 +35,7 @@ def write_report(
 ) -> dict[str, Any]:
     """`facts` join the JSON, and must hold `notes` and `unreadable`. The JSON is written last, to mark the end."""
     items = [results.dataset.items[row] for row in results.rows]
-    reviews = [review_reason(*cell, review_below) for cell in zip(results.confidence, strangeness, strict=True)]
+    reviews = [review_reason(*cell, review_below) for cell in zip(results.confidence, novelty, strict=True)]
     stains = results.stains
 
     def described(cells: Indices) -> list[dict[str, Any]]:
@@ -56,7 +57,7 @@ def write_report(
         "stains": {
             stain: float(results.right[stains == stain].mean()) for stain in sorted(set(stains.tolist()) - {""})
         },
-        "unfamiliar": float(np.mean(strangeness > 1)),
+        "unfamiliar": float(np.mean([is_unfamiliar(cell) for cell in novelty])),
         "unsure": float(np.mean(results.confidence < review_below)),
         "likely_label_errors": described(metrics.likely_label_errors(results)),
         "tables": [asdict(section) for section in sections if isinstance(section, Table)],

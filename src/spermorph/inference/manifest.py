@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from spermorph.ensemble.classifiers import FeatureClassifier
 from spermorph.ensemble.combination import Combination
@@ -55,6 +55,8 @@ class NormalCounts(Settings):
 
 
 class Manifest(Settings):
+    model_config = ConfigDict(populate_by_name=True)
+
     format: int = FORMAT
     spermorph: str
     name: str
@@ -63,7 +65,7 @@ class Manifest(Settings):
     classifiers: list[FeatureClassifier] = []
     combination_name: str
     combination: Combination
-    lookout: str
+    familiarity_member: str = Field(validation_alias="lookout", serialization_alias="lookout")
     """The member that sees every cell, and whose features and first view tell whether a cell is familiar."""
     review_below: float
     assessed: list[str]
@@ -89,7 +91,7 @@ def classifier_file(name: str) -> str:
 def seal(manifest: Manifest, folder: Path) -> None:
     """Write the manifest, with the hash of every file in the folder and of its own content."""
     hashes = {file.name: file_hash(file) for file in sorted(folder.iterdir()) if file.name != MANIFEST}
-    content = manifest.model_dump(mode="json", exclude={"checksum"}) | {"hashes": hashes}
+    content = manifest.model_dump(mode="json", by_alias=True, exclude={"checksum"}) | {"hashes": hashes}
     write_json(folder / MANIFEST, content | {"checksum": value_hash(content)})
 
 

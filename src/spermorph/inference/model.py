@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from spermorph.ensemble.calibration import Arrays, Floats, Indices
 from spermorph.ensemble.combination import ROUNDS, Decision, decide
-from spermorph.ensemble.familiarity import Traits, centiles, nearest_stains, strangeness
+from spermorph.ensemble.familiarity import NoveltyFeatures, centiles, is_unfamiliar, nearest_stains, novelty
 from spermorph.errors import ImageError, ModelError
 from spermorph.files import PathLike, read_arrays
 from spermorph.imaging import decode, search
@@ -63,8 +63,8 @@ class Prediction:
 @dataclass(frozen=True)
 class Answers:
     decision: Decision
-    traits: Traits
-    strangeness: Floats
+    novelty_features: NoveltyFeatures
+    novelty: Floats
 
 
 class Model:
@@ -111,22 +111,28 @@ class Model:
             classifier, arrays = self._classifiers[name]
             return classifier.logits(arrays, lambda member: run(member, rows)[1])
 
-        everyone, lookout = np.arange(len(cells)), self.manifest.lookout
-        traits = Traits(run(lookout, everyone)[1], appearance(pixels[self.manifest.graphs[lookout].views[0]]))
-        return Answers(decide(self.manifest.combination, ask, everyone), traits, strangeness(self._familiarity, traits))
+        everyone, familiarity_member = np.arange(len(cells)), self.manifest.familiarity_member
+        novelty_features = NoveltyFeatures(
+            run(familiarity_member, everyone)[1], appearance(pixels[self.manifest.graphs[familiarity_member].views[0]])
+        )
+        return Answers(
+            decide(self.manifest.combination, ask, everyone),
+            novelty_features,
+            novelty(self._familiarity, novelty_features),
+        )
 
     def centiles(self, answers: Answers) -> Floats:
-        return centiles(self._familiarity, answers.traits, answers.decision.labels)
+        return centiles(self._familiarity, answers.novelty_features, answers.decision.labels)
 
     def nearest_stains(self, answers: Answers) -> list[str]:
-        return nearest_stains(self._familiarity, answers.traits.appearance)
+        return nearest_stains(self._familiarity, answers.novelty_features.appearance)
 
     def predictions(self, names: Sequence[str], answers: Answers) -> list[Prediction]:
         decision = answers.decision
         rows = []
         for cell, (name, shares) in enumerate(zip(names, decision.probabilities.round(6).tolist(), strict=True)):
             label = decision.labels[cell]
-            review = review_reason(shares[label], answers.strangeness[cell], self.manifest.review_below)
+            review = review_reason(shares[label], answers.novelty[cell], self.manifest.review_below)
             probabilities = dict(zip(self.classes, shares, strict=True))
             details = self._details(decision, cell) if self.is_routed else {}
             rows.append(Prediction(name, self.classes[label], shares[label], review, "", probabilities, details))
@@ -173,8 +179,10 @@ def _arrays(path: Path) -> Arrays:
         ) from None
 
 
-def review_reason(confidence: float, strange: float, review_below: float) -> str:
-    return "; ".join([UNFAMILIAR] * bool(strange > 1) + [UNSURE] * bool(confidence < review_below))
+def review_reason(confidence: float, novelty: float, review_below: float) -> str:
+    """Why a person should look at a cell, or an empty text."""
+    reasons = {UNFAMILIAR: is_unfamiliar(novelty), UNSURE: confidence < review_below}
+    return "; ".join(reason for reason, applies in reasons.items() if applies)
 
 
 def named_inputs(inputs: Input | Iterable[Input | Upload]) -> Iterator[tuple[str, Input | Upload]]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spermorph import __version__, taxonomy
-from spermorph.data.folds import deal, link_groups
+from spermorph.data.folds import assign_folds, link_groups
 from spermorph.ensemble import linear
 from spermorph.ensemble.calibration import Floats, Indices, fit_temperature
 from spermorph.ensemble.classifiers import FeatureClassifier
@@ -61,12 +61,16 @@ def adapt(
 
 
 def _fit(base: Model, cells: Labelled, fingerprint: str, folder: Path) -> Manifest:
-    classes, frequency, traits = taxonomy.ordered(cells.labels), Counter(cells.labels), cells.answers.traits
+    classes, frequency, novelty_features = (
+        taxonomy.ordered(cells.labels),
+        Counter(cells.labels),
+        cells.answers.novelty_features,
+    )
     truth = np.array([classes.index(name) for name in cells.labels], np.intp)
     by_sample = all(cells.patients) and len(set(cells.patients)) > 1
     groups = link_groups(cells.patients if by_sample else [""] * len(truth), cells.hashes)
-    classifier = FeatureClassifier(name=_NAME, kind="linear", members=[base.manifest.lookout])
-    logits = _held_out(classifier, traits.features, truth, groups, len(classes))
+    classifier = FeatureClassifier(name=_NAME, kind="linear", members=[base.manifest.familiarity_member])
+    logits = _held_out(classifier, novelty_features.features, truth, groups, len(classes))
     # Cells that were picked by their looks have other error rates than a smear's.
     fair, labels = np.array(cells.fair), logits.argmax(axis=1)
     stains, hashes = np.array(cells.stains)[fair], np.array(cells.hashes)[fair]
@@ -77,12 +81,15 @@ def _fit(base: Model, cells: Labelled, fingerprint: str, folder: Path) -> Manife
         shares=[frequency[name] / len(truth) for name in classes],
         voters=[Voter(name=_NAME, temperature=fit_temperature(logits, truth))],
     )
-    graph, synthetic = base.manifest.graphs[base.manifest.lookout], cells.synthetic or base.manifest.data.synthetic
+    graph, synthetic = (
+        base.manifest.graphs[base.manifest.familiarity_member],
+        cells.synthetic or base.manifest.data.synthetic,
+    )
     changes = {
         "spermorph": __version__,
         "name": folder.resolve().name,
         "classes": list(classes),
-        "graphs": {base.manifest.lookout: graph},
+        "graphs": {base.manifest.familiarity_member: graph},
         "classifiers": [classifier],
         "combination_name": _NAME,
         "combination": Combination(branches=[branch]),
@@ -96,8 +103,10 @@ def _fit(base: Model, cells: Labelled, fingerprint: str, folder: Path) -> Manife
         for name in base.manifest.hashes:
             if name.startswith(graph.file):
                 shutil.copyfile(base.folder / name, partial / name)
-        write_arrays(partial / classifier_file(_NAME), linear.fit(traits.features, truth, len(classes)))
-        write_arrays(partial / FAMILIARITY, fit_familiarity(traits, truth, len(classes), groups, cells.stains))
+        write_arrays(partial / classifier_file(_NAME), linear.fit(novelty_features.features, truth, len(classes)))
+        write_arrays(
+            partial / FAMILIARITY, fit_familiarity(novelty_features, truth, len(classes), groups, cells.stains)
+        )
         seal(base.manifest.model_copy(update=changes), partial)
     return verified_manifest(folder)
 
@@ -134,7 +143,7 @@ def _held_out(classifier: FeatureClassifier, features: Floats, truth: Indices, g
     folds = min(_FOLDS, len(np.unique(groups)))
     if folds < 2:
         raise DataError("The samples share their images, so none can be held out. Give each smear once.")
-    part = deal(truth, groups, [1.0] * folds, np.random.default_rng(0))
+    part = assign_folds(truth, groups, [1.0] * folds, np.random.default_rng(0))
     logits = np.zeros((len(truth), classes))
     for fold in range(folds):
         arrays = linear.fit(features[part != fold], truth[part != fold], classes)

@@ -105,7 +105,7 @@ def _begin(sample: Sample, model: Model) -> None:
         else:
             store.create_tables(db)
         if store.settings(db).get("model") != manifest.checksum:
-            db.execute("INSERT OR IGNORE INTO models VALUES (?, ?)", (manifest.checksum, manifest.model_dump_json()))
+            db.execute("INSERT OR IGNORE INTO models VALUES (?, ?)", (manifest.checksum, manifest.model_dump_json(by_alias=True)))
             store.log(db, "", "model", manifest.identity)
         bundled = model.folder.parent == BUNDLED
         where = {"bundled": model.folder.name * bundled, "model_path": "" if bundled else str(model.folder.resolve())}

@@ -9,7 +9,7 @@ from spermorph.files import PathLike
 from spermorph.imaging.decode import pixel_hash
 from spermorph.imaging.views import cut_views
 from spermorph.inference.model import Answers, Model
-from spermorph.inference.survey import joined, survey
+from spermorph.inference.predict_dataset import joined, predict_dataset
 from spermorph.lab.reviewed import exclusive, reviewed_cells
 from spermorph.lab.sample import is_sample
 from spermorph.lab.summary import is_synthetic
@@ -67,7 +67,7 @@ def _from_sample(base: Model, path: PathLike) -> Labelled:
 
 
 def _from_dataset(base: Model, path: PathLike) -> Labelled:
-    seen = survey(base, open_dataset(path))
+    seen = predict_dataset(base, open_dataset(path))
     items = seen.dataset.items
     return Labelled(
         labels=[item.label for item in items],

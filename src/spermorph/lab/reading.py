@@ -70,7 +70,7 @@ def ask(model: Model, questions: Sequence[Question]) -> list[tuple[Answer, str]]
     for batch in batches(questions, model.batch):
         answers = model.answer([asked.views for asked in batch])
         rows = model.predictions([""] * len(batch), answers)
-        familiarity = answers.strangeness.tolist(), model.centiles(answers).tolist(), model.nearest_stains(answers)
+        familiarity = answers.novelty.tolist(), model.centiles(answers).tolist(), model.nearest_stains(answers)
         for asked, row, strange, centile, stain in zip(batch, rows, *familiarity, strict=True):
             normal = row.probabilities.get(taxonomy.NORMAL, _ovalness(asked.shape))
             answer = Answer(row.label, row.probabilities[row.label], normal, strange, centile, stain, asked.tail_cut)

@@ -33,7 +33,7 @@ class Answer:
     label: str
     confidence: float
     normal: float
-    strangeness: float
+    novelty: float
     centile: float
     stain: str
     tail_cut: bool

@@ -44,7 +44,7 @@ class Scoring:
     def __init__(self, contents: Contents) -> None:
         self.contents, self.model = contents, contents.model
         self.answers = {cell.id: cell.answer for cell in contents.cells if cell.answer and not cell.set_aside}
-        self.unfamiliar = sum(answer.strangeness > 1 for answer in self.answers.values())
+        self.unfamiliar = sum(answer.novelty > 1 for answer in self.answers.values())
         self.doubt = self._doubt()
         self.standing = {cell.id: cell.verdict or self._machine_word(cell) for cell in contents.cells}
         """Each cell's verdict: a person's, or the model's where it is believed, or else one with no labels."""
@@ -83,7 +83,7 @@ class Scoring:
             return _NO_WORD
         if reason := taxonomy.UNCOUNTED.get(cell.answer.label, "edge" * cell.answer.tail_cut):
             return Verdict(excluded=reason)
-        return Verdict((cell.answer.label,)) if cell.answer.strangeness <= 1 else _ABNORMAL
+        return Verdict((cell.answer.label,)) if cell.answer.novelty <= 1 else _ABNORMAL
 
     def proposal(self, cell: Cell, blind: bool = False) -> Verdict:
         """What confirming an unreviewed cell would say. Without a believed model, the reviewer must pick the normal."""
@@ -154,4 +154,4 @@ class Scoring:
 
 
 def _is_judged(answer: Answer) -> bool:
-    return answer.strangeness <= 1 and answer.label not in taxonomy.UNCOUNTED
+    return answer.novelty <= 1 and answer.label not in taxonomy.UNCOUNTED

@@ -31,7 +31,7 @@ def flag(scoring: Scoring, cell: Cell) -> str:
     """Why a person should look at a cell."""
     if not cell.answer or cell.verdict or cell.set_aside:
         return ""
-    return review_reason(cell.answer.confidence, cell.answer.strangeness, scoring.model.review_below)
+    return review_reason(cell.answer.confidence, cell.answer.novelty, scoring.model.review_below)
 
 
 def ranks(scoring: Scoring) -> dict[int, int]:

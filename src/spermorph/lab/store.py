@@ -35,7 +35,7 @@ CREATE INDEX cells_of_field ON cells (field);
 CREATE TABLE tiles (cell INTEGER PRIMARY KEY, picture BLOB);
 CREATE TABLE models (checksum TEXT PRIMARY KEY, manifest TEXT);
 CREATE TABLE answers (
-    cell INTEGER, model TEXT, label TEXT, confidence REAL, normal REAL, strangeness REAL, centile REAL, stain TEXT,
+    cell INTEGER, model TEXT, label TEXT, confidence REAL, normal REAL, novelty REAL, centile REAL, stain TEXT,
     tail_cut INTEGER, details TEXT, PRIMARY KEY (cell, model));
 CREATE TABLE changes (id INTEGER PRIMARY KEY, time TEXT, who TEXT, kind TEXT, detail TEXT, undoes INTEGER UNIQUE);
 CREATE TABLE verdicts (change INTEGER, cell INTEGER, labels TEXT, excluded TEXT, complete INTEGER);
@@ -126,7 +126,7 @@ def read_cells(db: Connection, field: int | None = None) -> list[Cell]:
         )
     }
     rows = db.execute(
-        f"""SELECT cells.*, label, confidence, normal, strangeness, centile, stain, tail_cut FROM cells
+        f"""SELECT cells.*, label, confidence, normal, novelty, centile, stain, tail_cut FROM cells
         LEFT JOIN answers ON cell = id AND model = (SELECT value FROM settings WHERE key = 'model')
         WHERE (added_by IS NULL OR added_by NOT IN {UNDONE}) {where} ORDER BY id""",
         arguments,

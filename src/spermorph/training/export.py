@@ -20,10 +20,10 @@ from spermorph.inference.manifest import FAMILIARITY, Graph, Manifest, TrainingD
 from spermorph.recipes.members import Member
 from spermorph.runs import Run
 from spermorph.training.dispatch import cpu_threads
+from spermorph.training.familiarity import familiarity_member
 from spermorph.training.features import FeatureFitter
 from spermorph.training.graphs import try_int8, write_graph
 from spermorph.training.jobs import trained_network
-from spermorph.training.lookout import lookout
 from spermorph.training.pixels import cut_all, read_rows
 
 _INT8_CHECK_IMAGES = 2000
@@ -59,7 +59,7 @@ def export_split(run: Run, split: Split, out: Path, views: Path) -> None:
             classifiers=classifiers,
             combination_name=name,
             combination=combination,
-            lookout=lookout(run, split),
+            familiarity_member=familiarity_member(run, split),
             review_below=run.recipe.review_below,
             assessed=_assessed(run, members),
             head_lengths=run.design.head_lengths,

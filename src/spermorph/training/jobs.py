@@ -12,7 +12,7 @@ from spermorph.ensemble.combination import decide
 from spermorph.files import atomic_folder, locked, value_hash, write_json
 from spermorph.recipes.members import STUDENT, Member
 from spermorph.runs import Run
-from spermorph.training.loop import Lesson, Trainer, infer
+from spermorph.training.loop import Trainer, TrainingTargets, infer
 from spermorph.training.networks import Classifier
 from spermorph.training.pixels import Pixels
 
@@ -21,14 +21,14 @@ TEACHERS_SHARE = 0.7
 """Of a student's target. The rest is the label, which keeps a class alive that the teachers never choose."""
 
 
-def lesson_for(run: Run, split: Split, member: Member) -> Lesson:
+def training_targets(run: Run, split: Split, member: Member) -> TrainingTargets:
     outputs = run.outputs_of(member)
     train, tune = (rows[outputs[rows] >= 0] for rows in (split.train, split.tune))
     targets = np.eye(len(member.groups))[outputs[train]]
     if member.name == STUDENT:
         taught = decide(run.offered(split)[run.choice(split)], run.ask(split), train).probabilities
         targets = TEACHERS_SHARE * taught + (1 - TEACHERS_SHARE) * targets
-    return Lesson(train, targets.astype(np.float32), tune, outputs[tune])
+    return TrainingTargets(train, targets.astype(np.float32), tune, outputs[tune])
 
 
 def train_member(run: Run, split: Split, member: Member, device: torch.device, tick: Callable[[float], None]) -> None:
@@ -43,7 +43,7 @@ def train_member(run: Run, split: Split, member: Member, device: torch.device, t
         network = Classifier(settings, len(member.groups), seed)
         pixels = Pixels(run.views, settings.views, device)
         checkpoint = folder.with_suffix(".checkpoint")
-        trainer = Trainer(network, settings, pixels, lesson_for(run, split, member), seed)
+        trainer = Trainer(network, settings, pixels, training_targets(run, split, member), seed)
         trainer.fit(checkpoint, tick)
         record = {"history": trainer.history, "device": device.type, "precision": str(trainer.dtype)}
         del trainer

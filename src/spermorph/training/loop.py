@@ -27,13 +27,13 @@ CHECKPOINT_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """What a job may learn from. `targets` is (rows of train, classes); `answers` has a class per row of tune."""
+class TrainingTargets:
+    """What a job may learn from. `targets` is (rows of train, classes); `true_labels` has a class per row of tune."""
 
     train: Rows
     targets: Floats
     tune: Rows
-    answers: Rows
+    true_labels: Rows
 
 
 def infer(network: Classifier, pixels: Pixels, rows: Rows, batch: int, exact: bool = True) -> tuple[Floats, Floats]:
@@ -56,8 +56,10 @@ def _autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 class Trainer:
     """Trains a network in place. Each epoch draws from its own seed, so a resumed job equals an unbroken one."""
 
-    def __init__(self, network: Classifier, settings: Network, pixels: Pixels, lesson: Lesson, seed: int) -> None:
-        self.network, self.settings, self.pixels, self.lesson, self.seed = network, settings, pixels, lesson, seed
+    def __init__(
+        self, network: Classifier, settings: Network, pixels: Pixels, training: TrainingTargets, seed: int
+    ) -> None:
+        self.network, self.settings, self.pixels, self.training, self.seed = network, settings, pixels, training, seed
         hardware.place(network, pixels.device)
         if settings.checkpointing:
             for tower in network.each_tower():
@@ -65,9 +67,9 @@ class Trainer:
         self.dtype = hardware.fast_dtype(pixels.device)
         self.optimizer = schedule.make_optimizer(network, settings)
         self.scaler = torch.GradScaler(pixels.device.type, enabled=self.dtype == torch.float16)
-        self.targets = torch.from_numpy(lesson.targets).to(pixels.device)
-        self.epochs = schedule.epochs(settings, len(lesson.train))
-        self.steps = schedule.steps_per_epoch(settings, len(lesson.train))
+        self.targets = torch.from_numpy(training.targets).to(pixels.device)
+        self.epochs = schedule.epochs(settings, len(training.train))
+        self.steps = schedule.steps_per_epoch(settings, len(training.train))
         self.history: list[dict[str, float]] = []
         self.best: dict[str, Tensor] = {}
 
@@ -93,7 +95,7 @@ class Trainer:
     def _epoch(self, epoch: int, tick: Callable[[float], None]) -> float:
         settings, rng = self.settings, np.random.default_rng([self.seed, epoch])
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
-        images, drawn = len(self.lesson.train), self.steps * settings.batch
+        images, drawn = len(self.training.train), self.steps * settings.batch
         order = np.concatenate([rng.permutation(images) for _ in range(-(-drawn // images))])[:drawn]
         self._thaw(epoch)
         total = torch.zeros((), device=self.pixels.device)
@@ -120,7 +122,7 @@ class Trainer:
         self.network.train(schedule.is_learning(self.settings, epoch, 1.0))
 
     def _loss(self, batch: Rows, generator: torch.Generator) -> Tensor:
-        views = zip(self.pixels[self.lesson.train[batch]], self.pixels.views, strict=True)
+        views = zip(self.pixels[self.training.train[batch]], self.pixels.views, strict=True)
         inputs = [augment(pixels, view, self.settings.augment, generator) for pixels, view in views]
         targets = self.targets[torch.from_numpy(batch)]
         with _autocast(self.pixels.device, self.dtype):
@@ -128,14 +130,17 @@ class Trainer:
         return functional.cross_entropy(logits.float(), targets, label_smoothing=self.settings.smoothing)
 
     def _tuning_scores(self) -> dict[str, float]:
-        if not len(self.lesson.tune):
+        if not len(self.training.tune):
             return {}
         batch = max(1, self.settings.batch // self.settings.accumulate)
         flips, self.network.flips = self.network.flips, False
-        logits = infer(self.network, self.pixels, self.lesson.tune, batch, exact=False)[0]
+        logits = infer(self.network, self.pixels, self.training.tune, batch, exact=False)[0]
         self.network.flips = flips
-        loss = functional.cross_entropy(torch.from_numpy(logits), torch.from_numpy(self.lesson.answers))
-        return {"tune_loss": float(loss), "tune_accuracy": float(np.mean(logits.argmax(1) == self.lesson.answers))}
+        loss = functional.cross_entropy(torch.from_numpy(logits), torch.from_numpy(self.training.true_labels))
+        return {
+            "tune_loss": float(loss),
+            "tune_accuracy": float(np.mean(logits.argmax(1) == self.training.true_labels)),
+        }
 
     def _best_epoch(self) -> int:
         """The highest tuning accuracy; among equals the lowest loss, or with no tuning part the latest."""

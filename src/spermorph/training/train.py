@@ -18,7 +18,7 @@ from spermorph.runs import RECORD, Design, Run
 from spermorph.training import dispatch, hardware
 from spermorph.training.design import design_run
 from spermorph.training.export import export_split
-from spermorph.training.lookout import fit_lookout
+from spermorph.training.familiarity import fit_split_familiarity
 from spermorph.training.stages import finish_jobs
 
 
@@ -66,7 +66,7 @@ def train(
         console.print("Exporting the model and writing the report.")
         for split in run.design.splits:
             if not run.step(split, "strangeness").exists():
-                fit_lookout(run, split)
+                fit_split_familiarity(run, split)
         if not run.model.exists():
             export_split(run, run.split(), run.model, run.views)
         shutil.rmtree(run.views)

@@ -7,7 +7,7 @@ import numpy as np
 
 from spermorph.data.dataset import Dataset
 from spermorph.ensemble.combination import Decision
-from spermorph.ensemble.familiarity import Traits
+from spermorph.ensemble.familiarity import NoveltyFeatures
 from spermorph.errors import DataError, ImageError
 from spermorph.imaging.decode import pixel_hash
 from spermorph.imaging.views import cut_views
@@ -16,7 +16,7 @@ from spermorph.parallel import batches, ordered_map
 
 
 @dataclass(frozen=True)
-class Survey:
+class DatasetPredictions:
     """`dataset` holds the readable images, which `hashes` and `answers` follow."""
 
     dataset: Dataset
@@ -25,7 +25,7 @@ class Survey:
     failures: dict[str, str]
 
 
-def survey(model: Model, dataset: Dataset) -> Survey:
+def predict_dataset(model: Model, dataset: Dataset) -> DatasetPredictions:
     hashes: dict[int, str] = {}
     failures = {}
 
@@ -40,7 +40,7 @@ def survey(model: Model, dataset: Dataset) -> Survey:
     parts = list(ordered_map(model.answer, batches(cells(), model.batch), model.lanes))
     if not parts:
         raise DataError("None of the images can be read. The first is {}: {}.".format(*next(iter(failures.items()))))
-    return Survey(dataset.subset(hashes), list(hashes.values()), joined(parts), failures)
+    return DatasetPredictions(dataset.subset(hashes), list(hashes.values()), joined(parts), failures)
 
 
 def joined(parts: Sequence[Answers]) -> Answers:
@@ -52,5 +52,8 @@ def joined(parts: Sequence[Answers]) -> Answers:
         rounds=np.concatenate([one.rounds for one in decisions]),
         votes={name: np.concatenate([one.votes[name] for one in decisions]) for name in decisions[0].votes},
     )
-    traits = Traits(np.vstack([p.traits.features for p in parts]), np.vstack([p.traits.appearance for p in parts]))
-    return Answers(decision, traits, np.concatenate([part.strangeness for part in parts]))
+    novelty_features = NoveltyFeatures(
+        np.vstack([p.novelty_features.features for p in parts]),
+        np.vstack([p.novelty_features.appearance for p in parts]),
+    )
+    return Answers(decision, novelty_features, np.concatenate([part.novelty for part in parts]))
