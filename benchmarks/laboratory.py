@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import real
 from scipy.stats import binom
+from simulation import REVIEW_HABITS, simulated_smears
 from sklearn.metrics import roc_auc_score
 from support import FIELDS, HUSHEM, rows
 
@@ -22,7 +23,9 @@ from spermorph.evaluation.statistics import exact_interval
 from spermorph.files import read_json, write_csv
 from spermorph.inference.manifest import NormalCounts
 from spermorph.inference.model import UNFAMILIAR
-from spermorph.lab import estimates
+from spermorph.lab import sampling
+from spermorph.lab.review import estimates, trust
+from spermorph.lab.review.estimates import Calls, Reviews
 
 TRIALS, SMEAR, CHECKED = 1000, 400, 100
 
@@ -88,14 +91,14 @@ def _trial(rng, share, scores, called):
     normal = rng.random(SMEAR) < share
     picks = [rng.integers(len(of), size=SMEAR) for of in scores]
     score, call = (np.where(normal, of[1][picks[1]], of[0][picks[0]]) for of in (scores, called))
-    weights = estimates.draw(score, rng.random(SMEAR), CHECKED)
+    weights = sampling.draw(sampling.stratify(score), rng.random(SMEAR), CHECKED)
     drawn = weights > 0
     checked = estimates.weighted(normal[drawn], np.ones(drawn.sum(), bool), weights[drawn])
     false, true = (int(rng.binomial(len(of), of.mean())) for of in called)
     rates = NormalCounts(
         normal=len(called[1]), normal_called_normal=true, abnormal=len(called[0]), abnormal_called_normal=false
     )
-    automatic = estimates.corrected(int(call.sum()), SMEAR, rates)
+    automatic = estimates.corrected(Calls(*(Reviews(unreviewed=int(np.sum(call == value))) for value in (1, 0))), rates)
     return checked, automatic
 
 
@@ -131,5 +134,23 @@ def intervals(runs):
         print(line)
 
 
+def reviews(runs):
+    """The automatic figure after a partial review, and how often a model that has gone wrong is caught."""
+    for habit, share in product(REVIEW_HABITS, (0.02, 0.04, 0.15)):
+        smears = list(simulated_smears(share, habit, 2 * TRIALS))
+        found = [estimates.corrected(*smear) for smear in smears if not trust.too_many_overturns(*smear)]
+        covered, mean, width = np.mean([(e.low <= share <= e.high, e.share, e.high - e.low) for e in found], axis=0)
+        print(
+            f"reviewed {habit}, {share:.0%} normal: covers {covered:.1%}, mean {mean:.1%}, {100 * width:.1f} wide, "
+            f"trust ended in {1 - len(found) / len(smears):.1%}"
+        )
+    for false_normal in (0.05, 0.1, 0.2):
+        smears = simulated_smears(0.04, "the cells called normal", TRIALS, false_normal=false_normal)
+        ended = np.mean([bool(trust.too_many_overturns(*smear)) for smear in smears])
+        print(f"a model that now calls {false_normal:.0%} of abnormal cells normal: trust ended in {ended:.1%}")
+
+
 if __name__ == "__main__":
-    run_sections({"finding": finding, "transfer": transfer, "adapting": adapting, "intervals": intervals})
+    run_sections(
+        {"finding": finding, "transfer": transfer, "adapting": adapting, "intervals": intervals, "reviews": reviews}
+    )

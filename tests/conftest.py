@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from smears import make_trusted, reviewed_as_drawn
 from support import SHAPES, TINY, labelled_folder, put, smear
 
 import spermorph
@@ -38,6 +39,20 @@ def analysed(tmp_path_factory, photographs):
     folder = tmp_path_factory.mktemp("analysed") / "S-1"
     spermorph.analyze(photographs, folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def reviewed_samples(tmp_path_factory):
+    """Two samples of 24 cells, reviewed in full. Tests leave them unchanged."""
+    return [reviewed_as_drawn(tmp_path_factory.mktemp("reviewed"), seeds) for seeds in ([10, 11, 12], [13, 14, 15])]
+
+
+@pytest.fixture(scope="session")
+def trusted_model(tmp_path_factory, reviewed_samples):
+    """A laboratory's own model, which gives an automatic figure for drawn fields."""
+    folder = tmp_path_factory.mktemp("models") / "ours"
+    spermorph.adapt(reviewed_samples, folder)
+    return make_trusted(folder)
 
 
 @pytest.fixture

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from spermorph.evaluation.evaluate import evaluate as evaluate
     from spermorph.inference.explain import explain as explain
     from spermorph.inference.model import load_model as load_model
-    from spermorph.lab.adapt import adapt as adapt
-    from spermorph.lab.analysis import analyze as analyze
-    from spermorph.lab.report import report as report
-    from spermorph.lab.report import sign_off as sign_off
-    from spermorph.lab.reviewed import dataset as dataset
+    from spermorph.lab.adaptation.adapt import adapt as adapt
+    from spermorph.lab.adaptation.export_dataset import dataset as dataset
+    from spermorph.lab.analysis.analyze import analyze as analyze
+    from spermorph.lab.repair import sample as sample
+    from spermorph.lab.report_files import report as report
     from spermorph.lab.sample import open_sample as open_sample
+    from spermorph.lab.signing import sign_off as sign_off
     from spermorph.training.demo import demo as demo
     from spermorph.training.export import export as export
     from spermorph.training.train import train as train
@@ -37,12 +38,13 @@ _HOMES = {
     "compare": "evaluation.compare",
     "load_model": "inference.model",
     "explain": "inference.explain",
-    "analyze": "lab.analysis",
-    "report": "lab.report",
-    "sign_off": "lab.report",
+    "analyze": "lab.analysis.analyze",
+    "report": "lab.report_files",
+    "sign_off": "lab.signing",
+    "sample": "lab.repair",
     "open_sample": "lab.sample",
-    "adapt": "lab.adapt",
-    "dataset": "lab.reviewed",
+    "adapt": "lab.adaptation.adapt",
+    "dataset": "lab.adaptation.export_dataset",
 }
 
 

@@ -31,3 +31,11 @@ class NotFoundError(SpermorphError):
 
 class SampleError(SpermorphError):
     """A sample cannot be opened or changed as asked."""
+
+
+class ConflictError(SampleError):
+    """The sample is no longer as the change's author saw it, or it is locked."""
+
+
+class SheetError(SampleError):
+    """What was typed into a sample's cells.csv cannot be taken. The file is left as it is."""

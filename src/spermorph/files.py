@@ -58,9 +58,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     partial.mkdir()
     try:
         yield partial
-        for file in filter(Path.is_file, partial.rglob("*")):
-            with file.open("rb+") as stream:
-                os.fsync(stream.fileno())
+        sync_files(partial)
         if path.exists():
             # Only hidden files can be here, such as a .DS_Store.
             for hidden in path.glob(".*"):
@@ -69,6 +67,13 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def sync_files(folder: Path) -> None:
+    """Wait until the content of every file under a folder is on the disk."""
+    for file in filter(Path.is_file, folder.rglob("*")):
+        with file.open("rb+") as stream:
+            os.fsync(stream.fileno())
 
 
 def remove_partials(folder: Path) -> None:
@@ -80,9 +85,14 @@ def remove_partials(folder: Path) -> None:
             path.unlink(missing_ok=True)
 
 
+def is_vacant(folder: Path) -> bool:
+    """Whether a folder is absent, or holds only hidden files."""
+    return not folder.exists() or (folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir()))
+
+
 def require_vacant(folder: Path) -> None:
     """Refuse an output folder that holds something of the user's."""
-    if folder.exists() and (not folder.is_dir() or any(not p.name.startswith(".") for p in folder.iterdir())):
+    if not is_vacant(folder):
         raise SpermorphError(f"{folder} already holds other files. Give --out a new or empty folder.")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
 
 NORMAL = "Normal"
 ABNORMAL = "Abnormal"
@@ -23,8 +24,19 @@ REGION_OF = dict.fromkeys(_HEAD, "head") | dict.fromkeys(_NECK, "midpiece") | di
 CLASSES_18 = (NORMAL, *_HEAD, PINHEAD, *_NECK, *_TAIL)
 KNOWN = (*CLASSES_18, ABNORMAL, NOT_SPERM)
 
-# Cells of these classes leave the denominator of percent normal, each tallied under its reason.
-UNCOUNTED = {NOT_SPERM: "debris", PINHEAD: "pinhead"}
+
+class Exclusion(StrEnum):
+    """The reasons for which something in a smear is tallied apart, outside the denominator of percent normal."""
+
+    DEBRIS = "debris"
+    EDGE = "edge"
+    OVERLAP = "overlap"
+    LOOSE_HEAD = "loose head"
+    PINHEAD = "pinhead"
+
+
+UNCOUNTED = {NOT_SPERM: Exclusion.DEBRIS, PINHEAD: Exclusion.PINHEAD}
+"""The classes whose cells leave the denominator, each with its reason."""
 
 _SPELLINGS = {name.lower(): name for name in KNOWN} | {
     spelling: name

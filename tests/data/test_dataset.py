@@ -92,7 +92,6 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path_factory, names, de
         ("path,label\na,b.png,Normal\n", "line 2 has more cells"),
         ("path,file,label\na,b,Normal\n", "could each be the path"),
         ("path,label,fold\na,Normal,first\n", "the fold 'first'"),
-        ("path,label\né.png,Normal\n".encode("cp1252"), "not UTF-8"),
     ],
 )
 def test_an_ambiguous_table_names_the_cause(tmp_path, content, cause):
@@ -145,3 +144,11 @@ def test_a_patient_typed_in_several_ways_is_one_patient(tmp_path):
         tmp_path / "cells.csv", "path,label,patient\n" + "".join(f"{i}.png,Normal,{p}\n" for i, p in enumerate(typed))
     )
     assert {item.patient for item in open_dataset(table).items} == {"P7"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["é", "Müller", "Ångström – 5 µm", "José’s", "<b>déjà vu</b>&nbsp"])  # noqa: RUF001
+def test_a_table_with_an_accent_reads_the_same_however_excel_saved_it(tmp_path, encoding, name):
+    table = put(tmp_path / "cells.csv", f"path,label,patient\r\n{name}.png,Normal,{name}\r\n".encode(encoding))
+    (item,) = open_dataset(table).items
+    assert (item.path, item.patient) == (f"{name}.png", name)

@@ -2,7 +2,8 @@ import shutil
 
 import numpy as np
 import pytest
-from support import field, labelled_folder, put, smear
+from smears import reviewed_as_drawn, scored
+from support import labelled_folder, put, rows, smear
 
 import spermorph
 from spermorph.data.dataset import open_dataset
@@ -11,29 +12,11 @@ from spermorph.errors import DataError
 from spermorph.imaging.decode import encode
 
 
-def reviewed(folder, seeds, share=1.0):
-    """A sample whose cells are reviewed as they were drawn: normal and tapered by turns."""
-    spermorph.analyze(smear(folder / "photos", seeds), folder / "sample")
-    sample = spermorph.open_sample(folder / "sample")
-    cells = sample.scoring().scored
-    for cell in cells[: round(share * len(cells))]:
-        centres = np.array(field(seeds[cell.field - 1])[1])
-        sample.review(
-            cell.id, ("Normal", "TaperedHead")[np.abs(centres - complex(cell.head.x, cell.head.y)).argmin() % 2]
-        )
-    return sample.path
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    return [reviewed(tmp_path_factory.mktemp("reviewed"), seeds) for seeds in ([0, 1, 2], [3, 4, 5])]
-
-
-def test_few_cells_agree_well_but_give_no_automatic_figure(samples, tmp_path):
-    scores = spermorph.adapt(samples, tmp_path / "ours")
+def test_few_cells_agree_well_but_give_no_automatic_figure(reviewed_samples, tmp_path):
+    scores = spermorph.adapt(reviewed_samples, tmp_path / "ours")
     assert (scores["n"], scores["grouped_by"], scores["automatic"]) == (48, "sample", False)
-    assert scores["after"]["agreement"] > 0.8 and spermorph.adapt(samples, tmp_path / "ours") == scores
-    report = spermorph.analyze(smear(tmp_path / "photos", [0, 3]), tmp_path / "S", tmp_path / "ours")
+    assert scores["after"]["agreement"] > 0.8 and spermorph.adapt(reviewed_samples, tmp_path / "ours") == scores
+    report = spermorph.analyze(smear(tmp_path / "photos", [10, 13]), tmp_path / "S", tmp_path / "ours")
     assert report["status"] == "withheld" and "not precise enough" in report["withheld_because"]
 
 
@@ -58,7 +41,7 @@ def test_enough_cells_make_a_new_stain_automatic(tmp_path):
 
 
 def test_cells_that_a_reviewer_picked_do_not_measure_error_rates(tmp_path):
-    scores = spermorph.adapt(reviewed(tmp_path, [0, 1, 2], share=0.8), tmp_path / "ours")
+    scores = spermorph.adapt(reviewed_as_drawn(tmp_path, [0, 1, 2], share=0.8), tmp_path / "ours")
     assert "no sample was reviewed in full" in scores["withheld_because"]
 
 
@@ -74,8 +57,50 @@ def test_too_few_normal_cells_are_refused(tmp_path):
         spermorph.adapt(labelled_folder(tmp_path / "data", {"Normal": 2, "RoundHead": 9}), tmp_path / "ours")
 
 
-def test_reviewed_cells_export_grouped_by_sample(samples, tmp_path):
-    folder = spermorph.dataset(samples, tmp_path / "dataset")
+def test_reviewed_cells_export_grouped_by_sample(reviewed_samples, tmp_path):
+    folder = spermorph.dataset(reviewed_samples, tmp_path / "dataset")
     for data in (open_dataset(folder), open_dataset(folder / "labels.csv")):
         assert (len(data.items), data.classes, data.synthetic) == (48, ("Normal", "TaperedHead"), True)
         assert len({item.patient for item in data.items}) == 2
+
+
+def test_a_dataset_keeps_a_cells_several_defects(sample, tmp_path):
+    sample.review(1, "TaperedHead", "ShortTail", complete=True)
+    sample.review(2, "Normal")
+    listed = rows(spermorph.dataset(sample, tmp_path / "dataset") / "labels.csv")
+    assert [(row["label"], row["defects"], row["all_regions"]) for row in listed] == [
+        ("TaperedHead", "TaperedHead+ShortTail", "yes"),
+        ("Normal", "", ""),
+    ]
+
+
+def test_adapting_twice_scores_the_first_model_on_held_out_cells_too(sample, tmp_path):
+    """The labels are random, so a model can only recite them."""
+    cells = np.random.default_rng(0).permutation(scored(sample)).tolist()
+    sample.review(cells[:16], "Normal")
+    sample.confirm(cells)
+    first = spermorph.adapt(sample.path, tmp_path / "first")
+    second = spermorph.adapt(sample.path, tmp_path / "second", tmp_path / "first")
+    assert second["before"] == first["after"] and second["before"]["agreement"] < 0.75
+
+
+def test_cells_that_are_new_to_an_adapted_model_get_its_real_calls(reviewed_samples, tmp_path):
+    spermorph.adapt(reviewed_samples[0], tmp_path / "first")
+    exported = spermorph.dataset(reviewed_samples[1], tmp_path / "new")
+    listed = rows(exported / "labels.csv")
+    calls = spermorph.load_model(tmp_path / "first").predict([exported / row["path"] for row in listed])
+    agreed = np.mean([call.label == row["label"] for call, row in zip(calls, listed, strict=True)])
+    assert spermorph.adapt(exported, tmp_path / "second", tmp_path / "first")["before"]["agreement"] == agreed
+
+
+def test_a_model_that_sees_no_tails_does_not_learn_a_tail_defect_as_abnormal(sample, tmp_path):
+    cells = scored(sample)
+    sample.review(cells[:10], "ShortTail")
+    sample.review(cells[10:], "TailDefect", "TaperedHead")
+    spermorph.adapt(sample.path, tmp_path / "ours")
+    assert spermorph.load_model(tmp_path / "ours").manifest.data.counts == {"Normal": 10, "TaperedHead": 22}
+
+
+def test_a_model_with_classes_that_it_cannot_see_gives_no_figure(tmp_path):
+    data = labelled_folder(tmp_path / "data", {"Normal": 6, "RoundHead": 6, "ShortTail": 6})
+    assert "does not see the tail" in spermorph.adapt(data, tmp_path / "ours")["withheld_because"]

@@ -1,17 +1,20 @@
 import json
 import shutil
+import sqlite3
 
 import cv2
 import numpy as np
 import pytest
 from real import DATA
+from smears import resealed, scored
 from support import FIELDS, HUSHEM, cli, field, needs_data, put, rows, smear
 
 import spermorph
 from spermorph.data.dataset import open_dataset
 from spermorph.errors import SampleError, SpermorphError
 from spermorph.imaging.decode import encode, read
-from spermorph.lab.intake import distinct_names
+from spermorph.lab.analysis.scale import parse_scale
+from spermorph.lab.analysis.sources import distinct_names
 
 
 def test_an_unfamiliar_sample_has_its_cells_but_no_figure_in_any_output(sample):
@@ -70,7 +73,7 @@ def test_files_of_one_name_in_two_folders_are_told_apart(tmp_path):
 
 
 def test_uploads_of_one_name_are_numbered():
-    assert distinct_names(["a.jpg", "C:\\photos\\b.jpg", "a.jpg"]) == ["a.jpg", "b.jpg", "a.jpg (2)"]
+    assert distinct_names(["a.jpg", "C:\\photos\\b.jpg", "A.JPG"]) == ["a.jpg", "b.jpg", "A.JPG (2)"]
 
 
 def test_a_blank_field_alone_is_no_error(tmp_path):
@@ -80,14 +83,64 @@ def test_a_blank_field_alone_is_no_error(tmp_path):
     assert (report["status"], report["cells_scored"]) == ("withheld", 0)
 
 
-def test_sizes_are_in_micrometres_only_with_a_scale_for_every_field(sample, photographs, tmp_path):
+def test_further_photographs_take_the_samples_scale(sample, photographs, tmp_path):
     pixels = sample.summary()["measurements"]
     scaled = spermorph.analyze(photographs, sample.path, um_per_pixel=0.07)["measurements"]
     assert (pixels["unit"], scaled["unit"]) == ("px", "µm")
     assert scaled["width"]["median"] == pytest.approx(0.07 * pixels["width"]["median"], abs=0.01)
-    assert spermorph.analyze(smear(tmp_path / "more", [9]), sample.path)["measurements"]["unit"] == "px"
+    report = spermorph.analyze(smear(tmp_path / "more", [9]), sample.path)
+    assert (report["fields"], report["measurements"]["unit"], report["um_per_pixel"]) == (5, "µm", [0.07])
+    assert "scale of 0.07 µm a pixel" in (sample.path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("typed", [0.07, "0.07", "0,07", " .07 ", "0.07 µm", "0,07μm/px", "0.07 um per pixel", "70 nm"])
+def test_a_scale_is_read_as_people_type_it(typed):
+    assert parse_scale(typed) == 0.07
+
+
+@pytest.mark.parametrize("typed", [14, 0, float("nan"), "-0.07", "0.07 mm", "1.4 px/µm", "100x"])
+def test_what_is_no_scale_is_refused(typed):
     with pytest.raises(SampleError, match="µm a pixel"):
-        spermorph.analyze(photographs, sample.path, um_per_pixel=14)
+        parse_scale(typed)
+
+
+@pytest.mark.parametrize("scale", [0.7, 0.007])
+def test_a_scale_that_makes_the_heads_absurd_is_refused_before_anything_is_stored(sample, photographs, tmp_path, scale):
+    before = sample.summary()
+    for attempt in (
+        lambda: spermorph.analyze(photographs, tmp_path / "new", um_per_pixel=scale),
+        lambda: spermorph.analyze(photographs, sample.path, um_per_pixel=scale),
+        lambda: spermorph.sample(sample, set={"um_per_pixel": scale, "comment": "lost with the rest"}),
+    ):
+        with pytest.raises(SampleError, match="median head"):
+            attempt()
+    assert sample.summary() == before and not (tmp_path / "new").exists()
+
+
+def test_files_are_told_apart_by_content_and_not_by_name(sample, tmp_path):
+    name = "synthetic-field-0.jpg"
+    assert cli("analyze", put(tmp_path / "a" / "x.jpg", b"junk"), "--out", sample.path).returncode == 1
+    spermorph.analyze(put(tmp_path / "b" / "x.jpg", b"other junk"), sample.path)
+    assert cli("analyze", put(tmp_path / "c" / "X.JPG", encode(field(8)[0])), "--out", sample.path).returncode == 0
+    report = spermorph.analyze(put(tmp_path / "d" / name, encode(field(9)[0])), sample.path)
+    assert (list(report["unreadable"]), report["fields"]) == (["x.jpg", "x.jpg (2)"], 6)
+    assert {"X.JPG (3)", name, f"{name} (2)"} < {cell["field"] for cell in rows(sample.path / "cells.csv")}
+
+
+def test_a_stopped_analysis_stays_unfinished_until_its_own_files_are_done(sample, tmp_path):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    sample.confirm(scored(sample))
+    many = smear(tmp_path / "many", range(20, 44))
+    with pytest.raises(KeyboardInterrupt):
+        spermorph.analyze(many, sample.path, progress=stop)
+    report = spermorph.analyze(smear(tmp_path / "one", [9]), sample.path)
+    assert (report["unfinished"], report["status"]) == (True, "withheld")
+    with pytest.raises(SampleError, match="has not finished"):
+        spermorph.sign_off(sample, "A", reason="in a hurry")
+    report = spermorph.analyze(many, sample.path)
+    assert (report["unfinished"], report["fields"]) == (False, 29)
 
 
 def test_more_fields_and_another_model_keep_corrections_and_earlier_answers(sample, photographs, run, tmp_path):
@@ -95,7 +148,8 @@ def test_more_fields_and_another_model_keep_corrections_and_earlier_answers(samp
     report = spermorph.analyze([photographs, smear(tmp_path / "more", [9])], sample.path, run)
     assert (report["fields"], report["model"]["name"]) == (5, "tiny")
     assert rows(sample.path / "cells.csv")[2]["label"] == "TaperedHead"
-    assert sample.value("SELECT count(DISTINCT model) FROM answers WHERE cell = ?", 3) == 2
+    with sqlite3.connect(sample.path / "sample.sqlite") as db:
+        assert db.execute("SELECT count(DISTINCT model) FROM answers WHERE cell = 3").fetchone() == (2,)
     assert spermorph.analyze(photographs, sample.path)["revision"] == report["revision"]
 
 
@@ -116,22 +170,27 @@ def familiar(tmp_path_factory):
 
 
 @needs_data
-def test_a_familiar_sample_gets_a_corrected_figure_for_head_and_neck(familiar, tmp_path):
-    report = spermorph.analyze(familiar, tmp_path / "S", crops=True)
-    rates, counts = report["model"]["corrected_for"], report["counts"]
-    expected = (counts["normal"] / counts["of"] - rates["false_normal"]) / (
-        rates["sensitivity"] - rates["false_normal"]
-    )
-    assert (report["status"], report["percent_normal"]) == ("automatic", round(100 * expected))
-    assert (report["measure"], report["reference_limit"]) == ("normal head and neck", None) and report["excluded"][
-        "debris"
-    ] >= 7
-    assert "10622-9" not in (tmp_path / "S" / "report.fhir.json").read_text()
+def test_a_bundled_model_gives_no_figure_even_for_its_own_laboratorys_cells(familiar, tmp_path):
+    copy = shutil.copytree(spermorph.load_model().folder, tmp_path / "ours")
+    for number, model in enumerate((None, copy)):
+        report = spermorph.analyze(familiar, tmp_path / f"S-{number}", model, crops=True)
+        assert (report["status"], report["excluded"]) == ("withheld", {}) and "bundled" in report["withheld_because"]
+        assert report["model"]["unfamiliar_cells"] < 0.1 * report["cells_scored"]
+    cells = rows(tmp_path / "S-0" / "cells.csv")
+    assert {cell["label"] for cell in cells} == {""} and all(cell["rank"] for cell in cells)
 
 
 @needs_data
-def test_a_fifth_of_foreign_cells_withholds_the_figure(familiar, crops, tmp_path):
-    report = spermorph.analyze([familiar, crops / "Normal"], tmp_path / "S", crops=True)
+def test_a_users_own_model_gives_a_corrected_figure_until_a_fifth_of_the_cells_are_foreign(familiar, crops, tmp_path):
+    own = resealed(shutil.copytree(spermorph.load_model().folder, tmp_path / "ours"), name="ours")
+    report = spermorph.analyze(familiar, tmp_path / "S", own, crops=True)
+    rates, counts = report["model"]["corrected_for"], report["counts"]
+    separation = rates["sensitivity"] - rates["false_normal"]
+    expected = (counts["normal"] / counts["of"] - rates["false_normal"]) / separation
+    assert (report["status"], report["percent_normal"]) == ("automatic", round(100 * expected))
+    assert (report["measure"], report["reference_limit"]) == ("normal head and neck", None)
+    assert report["excluded"]["debris"] >= 7 and "10622-9" not in (tmp_path / "S" / "report.fhir.json").read_text()
+    report = spermorph.analyze(crops / "Normal", tmp_path / "S", crops=True)
     assert report["status"] == "withheld" and not report["excluded"]
 
 

@@ -1,48 +1,19 @@
-import csv
-import json
-import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fhir.resources.R4B.bundle import Bundle
-from support import cli, put, rows
+from smears import fhir, loinc, scored
+from support import cli, rows, smear
 
 import spermorph
-from spermorph.errors import SampleError
-from spermorph.lab.missed import add_cell
-
-
-def scored(sample):
-    return [cell.id for cell in sample.scoring().scored]
-
-
-def fhir(sample):
-    """The bundle's resources, once a FHIR library has validated it."""
-    text = (sample.path / "report.fhir.json").read_text()
-    Bundle.model_validate_json(text)
-    return [entry["resource"] for entry in json.loads(text)["entry"]]
-
-
-def loinc(sample):
-    return {
-        r["code"]["coding"][0]["code"]: r.get("valueQuantity", {}).get("value")
-        for r in fhir(sample)
-        if "coding" in r.get("code", {})
-    }
-
-
-def save(sample, table, **dialect):
-    with (sample.path / "cells.csv").open("w", encoding="utf-8-sig", newline="") as stream:
-        writer = csv.DictWriter(stream, list(table[0]), **dialect)
-        writer.writeheader()
-        writer.writerows(table)
+from spermorph.errors import ConflictError, SampleError
+from spermorph.lab.analysis.add_cell import add_cell
 
 
 def test_confirming_cannot_rubber_stamp_an_unfamiliar_model(sample):
     sample.confirm(scored(sample))
     report = spermorph.report(sample)
-    assert (report["status"], report["percent_normal"], report["assessed"]) == ("reviewed", 0, ["head", "midpiece"])
+    assert (report["status"], report["percent_normal"], report["measure"]) == ("reviewed", 0, "normal forms")
     assert report["indices"] is None and report["defects"]["primary_only"]
 
 
@@ -64,7 +35,7 @@ def test_indices_need_every_region_of_every_cell(sample):
     sample.review(cells[16:], "TaperedHead", "VacuolatedHead", "TailDefect", complete=True)
     report = spermorph.report(sample)
     assert report["indices"] == {"tzi": 2, "mai": 3, "sdi": 1.5}
-    assert loinc(sample) == {"9704-8": None, "10622-9": 50, "10602-1": 50, "10603-9": 0, "10604-7": 50}
+    assert loinc(sample) == {"9704-8": None, "10622-9": 50, "10602-1": 50, "10603-9": 0, "10604-7": 50, "10608-8": 0}
     sample.review(cells[-1], "TaperedHead")
     assert sample.summary()["indices"] is None
 
@@ -118,50 +89,6 @@ def test_a_missed_cell_is_added_once_and_can_be_undone(sample):
     assert cell not in scored(sample)
 
 
-def test_a_signed_report_is_kept_when_a_correction_follows(sample):
-    with pytest.raises(SampleError, match="no figure to sign"):
-        spermorph.sign_off(sample, "A")
-    seen = sample.confirm(scored(sample))
-    assert spermorph.sign_off(sample, "<b>Ünal</b>", seen)["stage"] == fhir(sample)[0]["status"] == "final"
-    signed = (sample.path / "report.html").read_bytes()
-    assert "&lt;b&gt;Ünal".encode() in signed and fhir(sample)[0]["performer"] == [{"display": "<b>Ünal</b>"}]
-    sample.review(scored(sample)[0], "Normal")
-    assert (spermorph.report(sample)["stage"], sample.summary()["version"]) == ("preliminary", 2)
-    with pytest.raises(SampleError, match="changed since"):
-        spermorph.sign_off(sample, "B", seen)
-    assert cli("report", sample.path, "--sign", "B").returncode == 0 and fhir(sample)[0]["status"] == "corrected"
-    assert (sample.path / "signed" / "version-1" / "report.html").read_bytes() == signed
-
-
-def test_corrections_typed_into_a_stale_sheet_add_to_those_made_meanwhile(sample, photographs):
-    table = rows(sample.path / "cells.csv")
-    sample.review(3, "ShortTail")
-    table[0]["label"], table[1]["excluded"] = "tapered + tail defect", "Overlap"
-    save(sample, table[::-1], delimiter=";")
-    spermorph.analyze(photographs, sample.path)
-    entries = [(row["label"], row["excluded"]) for row in rows(sample.path / "cells.csv")[:4]]
-    assert entries == [("TaperedHead+TailDefect", ""), ("", "overlap"), ("ShortTail", ""), ("", "")]
-    assert sample.summary()["cells_reviewed"] == 2
-
-
-def test_a_sheet_with_a_slip_is_refused_and_left_as_typed(sample):
-    table = rows(sample.path / "cells.csv")
-    table[4]["label"] = "Nromal"
-    save(sample, table)
-    with pytest.raises(SampleError, match="line 6: 'Nromal'"):
-        spermorph.report(sample)
-    assert rows(sample.path / "cells.csv")[4]["label"] == "Nromal"
-
-
-def test_another_samples_sheet_is_refused(sample, photographs, tmp_path):
-    twin = put(tmp_path / "photos" / "=1+1.jpg", (photographs / "synthetic-field-0.jpg").read_bytes())
-    spermorph.analyze(twin, tmp_path / "other")
-    assert rows(tmp_path / "other" / "cells.csv")[0]["field"] == "'=1+1.jpg"
-    shutil.copy(tmp_path / "other" / "cells.csv", sample.path)
-    with pytest.raises(SampleError, match="not one of this sample's"):
-        spermorph.report(sample)
-
-
 def test_reviewers_and_the_command_line_at_once_lose_nothing(sample, photographs):
     with ThreadPoolExecutor(5) as pool:
         command = pool.submit(cli, "analyze", photographs, "--out", sample.path, "--um-per-pixel", "0.07")
@@ -169,3 +96,141 @@ def test_reviewers_and_the_command_line_at_once_lose_nothing(sample, photographs
             list(pool.map(lambda cell: sample.review(cell, "Normal"), scored(sample)))
     assert command.result().returncode == 0
     assert (sample.summary()["percent_normal"], sample.summary()["measurements"]["unit"]) == (100, "µm")
+
+
+def test_a_tail_defect_never_lowers_a_figure_of_head_and_neck(sample):
+    cells = scored(sample)
+    sample.review(cells[:8], "Normal")
+    sample.confirm(cells)
+    for done, cell in enumerate(cells[:8]):
+        assert (sample.summary()["percent_normal"], sample.summary()["measure"]) == (25, "normal head and neck")
+        sample.review(cell, "ExcessCytoplasm" if done == 3 else "TailDefect", complete=done > 1)
+    report = spermorph.report(sample)
+    assert (report["percent_normal"], report["measure"], loinc(sample)["10622-9"]) == (0, "normal forms", 0)
+
+
+def test_a_tail_defect_beside_abnormal_does_not_make_the_head_normal(sample):
+    sample.review(1, "Normal")
+    sample.review(2, "Abnormal", "TailDefect")
+    sample.confirm(scored(sample))
+    assert sample.summary()["counts"] == {"normal": 1, "of": 32}
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"),
+    [
+        (["HeadDefect", "TailDefect", "TaperedHead"], ("TaperedHead", "TailDefect")),
+        (["TailDefect", "HeadDefect", "RoundHead", "ShortTail"], ("ShortTail", "RoundHead")),
+    ],
+)
+def test_naming_a_defect_leaves_the_primary_one_first(sample, given, stored):
+    sample.review(1, *given)
+    assert sample.scoring().effective_verdicts[1].labels == stored
+
+
+def test_a_verdict_has_a_finding_for_each_region_that_was_assessed(sample):
+    sample.review(1, "Normal")
+    sample.review(2, "ShortTail", complete=True)
+    verdicts = sample.scoring().effective_verdicts
+    assert verdicts[1].findings == {"head": "normal", "midpiece": "normal"}
+    assert verdicts[2].findings == {"head": "normal", "midpiece": "normal", "tail": "abnormal", "cytoplasm": "normal"}
+
+
+@pytest.mark.parametrize(("loose", "result"), [(5, {}), (6, {"loose head": {"cells": 6, "per_100": 23.1}})])
+def test_loose_heads_above_20_per_100_are_a_result(sample, loose, result):
+    sample.review(scored(sample)[:loose], excluded="loose head")
+    sample.confirm(scored(sample))
+    assert spermorph.report(sample)["loose_parts"] == result
+    sent = {r["code"]["text"]: r["valueQuantity"]["value"] for r in fhir(sample) if "valueQuantity" in r}
+    assert sent.get("Loose heads") == (23.1 if result else None)
+    assert ("23.1 per 100" in (sample.path / "report.html").read_text(encoding="utf-8")) == bool(result)
+
+
+def test_a_change_on_a_stale_cell_is_refused_and_says_who_changed_it(sample):
+    seen = sample.review([1, 2], "Normal")
+    defect = sample.review(1, "TailDefect", who="Ann", revision=seen)
+    with pytest.raises(ConflictError, match=r"Ann changed cell 1 .* now TailDefect"):
+        sample.review([2, 1], "Normal", complete=True, revision=seen)
+    assert sample.summary()["revision"] == defect
+    sample.review(2, "Normal", complete=True, revision=seen)
+    sample.undo(defect, who="Bo")
+    with pytest.raises(ConflictError, match=r"Bo changed cell 1 .* now Normal"):
+        sample.review(1, "TailDefect", complete=True, revision=defect)
+
+
+def test_a_page_is_not_confirmed_if_its_proposals_are_no_longer_those_shown(sample, trusted_model):
+    shown = dict.fromkeys(scored(sample), "Abnormal")
+    spermorph.sample(sample, set={"model": trusted_model})
+    with pytest.raises(ConflictError, match="was shown as Abnormal"):
+        sample.confirm(shown, shown=shown)
+    assert sample.summary()["cells_reviewed"] == 0
+
+
+def test_overturned_calls_move_an_automatic_figure_and_then_end_trust_in_the_model(sample, trusted_model):
+    before = spermorph.sample(sample, set={"model": trusted_model})
+    called_normal = [cell for cell, verdict in sample.scoring().effective_verdicts.items() if verdict.is_normal]
+    assert before["status"] == "automatic" and len(called_normal) > 10
+    sample.review(called_normal[1], "TailDefect")
+    assert sample.summary()["percent_normal"] == before["percent_normal"]
+    sample.review(called_normal[0], "Abnormal")
+    moved = sample.summary()
+    assert moved["status"] == "automatic" and moved["percent_normal"] == pytest.approx(
+        before["percent_normal"] - 3, abs=1
+    )
+    assert moved["counts"]["normal"] == before["counts"]["normal"] - 1
+    sample.review(called_normal, "Abnormal")
+    assert sample.summary()["status"] == "withheld" and "overturned" in sample.summary()["withheld_because"]
+    with pytest.raises(SampleError, match="no figure to sign"):
+        spermorph.sign_off(sample, "A", reason="few cells")
+
+
+def test_normal_cells_that_the_model_missed_end_trust_too(sample, trusted_model):
+    spermorph.sample(sample, set={"model": trusted_model})
+    sample.review([cell for cell, said in sample.scoring().effective_verdicts.items() if said.defects], "Normal")
+    assert "calls of abnormal" in sample.summary()["withheld_because"]
+
+
+def finished_check(sample):
+    drawn = sample.draw_check(20)
+    sample.review(drawn[::4], "Normal")
+    sample.confirm(drawn, blind=True)
+    return drawn
+
+
+def test_a_random_check_outlasts_a_change_of_model(sample, photographs, run):
+    drawn, before = finished_check(sample), sample.summary()
+    after = spermorph.analyze(photographs, sample.path, run)
+    assert after["model"]["name"] == "tiny" and sample.draw_check(20) == drawn
+    assert [after[key] for key in ("status", "percent_normal", "interval")] == [
+        "estimated",
+        before["percent_normal"],
+        before["interval"],
+    ]
+
+
+def test_the_sheet_of_an_estimate_has_the_weights_that_give_it(sample):
+    finished_check(sample)
+    report = spermorph.report(sample)
+    weighted = [(float(row["weight"]), row["label"]) for row in rows(sample.path / "cells.csv") if row["weight"]]
+    assert len(weighted) == 20 and sum(weight for weight, _ in weighted) == pytest.approx(32)
+    assert round(100 * sum(weight for weight, label in weighted if label == "Normal") / 32) == report["percent_normal"]
+
+
+def test_a_random_check_stands_for_every_cell_as_photographs_come_and_go(sample, tmp_path):
+    drawn = finished_check(sample)
+    report = spermorph.analyze(smear(tmp_path / "more", range(5, 9)), sample.path)
+    weights = sample.scoring().drawn
+    assert (report["status"], report["random_check"]) == ("withheld", {"drawn": 40, "left": 20})
+    assert set(drawn) < set(weights) and sum(weights.values()) == pytest.approx(64)
+    spermorph.sample(sample, remove="synthetic-field-0.jpg")
+    assert sum(sample.scoring().drawn.values()) == pytest.approx(56)
+
+
+def test_a_random_check_can_be_taken_back_only_before_anything_else_happens(sample):
+    drawn = sample.draw_check(20)
+    sample.undo(sample.summary()["revision"])
+    assert sample.summary()["random_check"]["drawn"] == 0 and sample.draw_check(20) == drawn
+    change = sample.summary()["revision"]
+    sample.review(drawn[0], "Normal")
+    with pytest.raises(SampleError, match="straight after"):
+        sample.undo(change)

@@ -23,7 +23,7 @@ def make(folder, scratch):
     sample.review(1, "Normal", complete=True)
     sample.undo(sample.review(2, "ShortTail"))
     sample.confirm(cell.id for cell in sample.scoring().scored)
-    spermorph.sign_off(sample, "Fixture")
+    spermorph.sign_off(sample, "Fixture", reason="It has few cells, to stay small.")
     for lock in list(folder.rglob("*.lock")):
         lock.unlink()
 

@@ -1,14 +1,19 @@
 import io
+import json
+import shutil
+import sys
 import time
 import zipfile
 
 import httpx
 import pytest
 from fastapi.testclient import TestClient
-from support import cli, crop, served
+from smears import scored
+from support import cli, crop, field, served
 
 import spermorph
 from spermorph.imaging.decode import encode
+from spermorph.lab.analysis.analyze import analysis_lock
 from spermorph.lab.workspace import Workspace
 from spermorph.web.server import make_app
 
@@ -111,4 +116,118 @@ def test_an_acknowledged_correction_survives_a_kill(sample):
             httpx.post(f"{address}/api/samples/S-1/review", json=body, trust_env=False, timeout=60).status_code == 200
         )
         server.kill()
-    assert sample.scoring().standing[5].labels == ("ShortTail",)
+    assert sample.scoring().effective_verdicts[5].labels == ("ShortTail",)
+
+
+def when_done(client, name):
+    deadline = time.monotonic() + 120
+    while (state := client.get(f"/api/samples/{name}").json())["progress"]:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return state
+
+
+def uploads(seeds):
+    return [("files", (f"synthetic-field-{seed}.jpg", encode(field(seed)[0]))) for seed in seeds]
+
+
+def sign_off(client):
+    cards = client.get("/api/samples/S-1/cells").json()["cells"]
+    client.post("/api/samples/S-1/confirm", json={"cells": [cell["id"] for cell in cards]})
+    assert client.post("/api/samples/S-1/sign-off", json={"who": "Ann", "reason": "Few cells"}).status_code == 200
+
+
+def test_openapi_describes_the_report_that_the_routes_give(client):
+    schema = client.get("/openapi.json").json()["components"]["schemas"]["Report"]
+    served, written = client.get("/api/samples/S-1/report").json(), client.get("/api/samples/S-1/files/report.json")
+    assert served == json.loads(written.text) and list(served) == list(schema["properties"])
+
+
+def test_names_that_differ_only_in_letter_case_are_one_name(client):
+    assert client.get("/api/samples/s-1").json()["sample"] == "S-1"
+    assert "already a sample" in client.post("/api/samples", data={"name": "s-1"}, files=uploads([0])).json()["detail"]
+    assert "already a model" in client.post("/api/models", json={"samples": ["S-1"], "name": "Screen"}).json()["detail"]
+
+
+def test_a_renamed_sample_answers_to_its_new_name_and_frees_the_old(client):
+    address = client.post("/api/samples/S-1/repair", json={"set": {"name": "S-17"}}).json()["address"]
+    assert (client.get("/api/samples/S-1").status_code, when_done(client, "S-17")["cells_scored"]) == (404, 32)
+    assert client.post("/api/samples", data={"name": "S-1"}, files=uploads([9])).status_code == 202
+    assert (when_done(client, "S-1")["cells_scored"], when_done(client, address)["sample"]) == (8, "S-17")
+
+
+def test_a_copied_folder_is_shown_as_one(client, sample):
+    shutil.copytree(sample.path, sample.path.with_name("S-2"))
+    assert {state["address"]: state["copy_of"] for state in client.get("/api/samples").json()} == {
+        ":S-1": None,
+        ":S-2": "S-1",
+    }
+    assert (when_done(client, "S-1")["address"], when_done(client, "S-2")["address"]) == (":S-1", ":S-2")
+
+
+def test_a_new_sample_gets_the_model_that_was_just_adapted(client, sample):
+    sample.review(scored(sample)[:8], "Normal")
+    sample.confirm(scored(sample))
+    assert client.post("/api/models", json={"samples": ["S-1"], "name": "ours"}).status_code == 201
+    client.post("/api/samples", data={"name": "S-2", "um_per_pixel": ""}, files=uploads([9]))
+    assert (when_done(client, "S-2")["model"], when_done(client, "S-1")["model"]) == ("ours", "screen")
+
+
+def test_an_upload_is_refused_at_once_for_an_absurd_scale_or_a_signed_sample(client):
+    refused = client.post("/api/samples", data={"name": "S-2", "um_per_pixel": "0,7"}, files=uploads([9]))
+    assert "median head" in refused.json()["detail"] and client.get("/api/samples/S-2").status_code == 404
+    sign_off(client)
+    assert client.post("/api/samples/S-1/fields", files=uploads([9])).status_code == 409
+
+
+def test_an_upload_that_is_cut_short_keeps_nothing(client):
+    whole = client.build_request("POST", "/api/samples", data={"name": "S-2"}, files=uploads([8, 9]))
+    cut = client.post(
+        "/api/samples", content=whole.read()[:-500], headers={"content-type": whole.headers["content-type"]}
+    )
+    assert "cut short" in cut.json()["detail"] and client.get("/api/samples/S-2").status_code == 404
+
+
+def test_downloads_carry_their_version_and_a_replaced_one_is_marked(client):
+    def name(**query):
+        return (
+            client.get("/api/samples/S-1/files/report.html", params=query).headers["content-disposition"].split("'")[-1]
+        )
+
+    assert name() == "S-1-v1-unsigned-report.html"
+    sign_off(client)
+    first = client.get("/api/samples/S-1/files/report.html").text
+    assert name() == "S-1-v1-report.html" and client.get("/api/samples/S-1/versions/1").text == first
+    client.post("/api/samples/S-1/repair", json={"reopen": True, "who": "Bo", "reason": "A slip"})
+    sign_off(client)
+    assert (name(), name(version=1)) == ("S-1-v2-report.html", "S-1-v1-replaced-report.html")
+    assert client.get("/api/samples/S-1/files/report.html?version=1").text == first
+    assert "Replaced: version 1" in client.get("/api/samples/S-1/versions/1").text
+    assert [bool(version["withdrawn"]) for version in client.get("/api/samples/S-1/versions").json()] == [True, False]
+
+
+def test_accepted_uploads_are_analysed_after_a_kill_and_a_restart(sample):
+    # While the lock is held the first analysis cannot begin, and the second waits behind it.
+    with analysis_lock(sample.path), served(sample.path.parent) as (address, _):
+        web = httpx.Client(base_url=address, trust_env=False, timeout=60)
+        assert web.post("/api/samples/S-1/fields", files=uploads([8, 9])).status_code == 202
+        assert web.post("/api/samples", data={"name": "S-2"}, files=uploads([5, 6, 7])).status_code == 202
+    assert sample.summary()["unfinished"]
+    with served(sample.path.parent) as (address, _), httpx.Client(base_url=address, trust_env=False, timeout=60) as web:
+        states = [when_done(web, name) for name in ("S-1", "S-2")]
+    assert [(state["cells_scored"], state["unfinished"]) for state in states] == [(48, False), (24, False)]
+    assert not list(sample.path.parent.glob("*/.incoming/*/*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the limit on open files is POSIX")
+def test_a_thousand_large_files_upload_under_a_limit_of_256_open_files(sample):
+    limited = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)); "
+    command = [sys.executable, "-c", limited + "from spermorph.cli.app import main; main()"]
+    # Over a megabyte is what the framework's own parser would keep in an open file.
+    large = encode(crop(), ".png") + bytes(1_100_000)
+    files = [("files", (f"{number}.png", large if number < 300 else large[:-1_100_000])) for number in range(1000)]
+    with served(sample.path.parent, command) as (address, _), httpx.Client(base_url=address, trust_env=False) as web:
+        web.timeout = 120
+        assert web.post("/api/samples", data={"name": "S-2", "crops": "on"}, files=files).status_code == 202
+        assert when_done(web, "S-2")["cells_scored"] == 1
+        assert len(web.get("/api/samples/S-2/report").json()["repeated_fields"]) == 999

@@ -1,69 +1,123 @@
 """A laboratory's commands: from photographs to a signed report."""
 
+import getpass
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import spermorph
-from spermorph.cli.output import ModelOption, OutFolder, Paths, finish
+from spermorph.cli.output import ModelOption, OutFolder, Paths, finish, tell
+from spermorph.errors import SpermorphError
+
+if TYPE_CHECKING:
+    from spermorph.lab.report_files import Written
 
 app = typer.Typer()
 
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is recorded, and a report states it.")]
+SampleFolder = Annotated[Path, typer.Argument(metavar="SAMPLE")]
 
-def print_report(report: Mapping[str, Any], folder: Path) -> None:
-    lines = [
-        f"{report['cells_scored']:,} {'synthetic ' * report['synthetic']}cells scored in {report['fields']:,} images."
-    ]
-    lines += ["No cells in {field}: {reason}".format(**empty) for empty in report["fields_without_cells"]]
-    lines += [f"Counted once: {name} is {reason}" for name, reason in report["repeated_fields"].items()]
-    if report["status"] == "withheld":
-        lines += [f"No figure. {report['withheld_because']}", report["next_step"]]
-    else:
-        low, high = report["interval"]
-        lines.append(
-            f"{report['measure'].capitalize()}: {report['percent_normal']}% "
-            f"(95% interval {low} to {high}%), {report['status']}."
-        )
-    if report["cells_scored"] and not report["enough_cells"]:
-        lines.append("That is fewer than the 200 cells required. Add fields.")
-    typer.echo("\n".join([*lines, f"Report: {folder / 'report.html'}"]))
+
+def print_report(values: dict[str, Any], folder: Path) -> None:
+    from spermorph.lab.reporting.report import Report
+    from spermorph.lab.reporting.terminal import report_lines
+
+    typer.echo("\n".join([*report_lines(Report(**values)), f"Report: {folder / 'report.html'}"]))
+
+
+def _print_written(written: "Written", folder: Path) -> None:
+    print_report(written.values, folder)
+    if written.sheet_problem:
+        tell(written.sheet_problem)
 
 
 @app.command()
 def analyze(
     paths: Paths,
     out: Annotated[
-        Path, typer.Option(metavar="SAMPLE", help="The sample's folder. An existing sample gains the fields.")
+        Path, typer.Option(metavar="SAMPLE", help="The sample's folder. An unsigned sample gains the fields.")
     ],
     model: ModelOption = None,
     crops: Annotated[bool, typer.Option("--crops", help="Each image is one cell, not a field.")] = False,
     um_per_pixel: Annotated[
-        float | None, typer.Option(metavar="X", help="The scale. Without it, sizes are in pixels.")
+        str | None, typer.Option(metavar="X", help="The scale. Without it, the sample's; or sizes are in pixels.")
     ] = None,
 ) -> None:
     """Find, measure and classify the cells in photographs of a smear."""
-    from spermorph.lab.analysis import sources_in
+    from spermorph.lab.analysis.analyze import analyze_paths
 
     def count(done: int, total: int) -> None:
         typer.echo(f"\r{done:,} of {total:,} images", nl=done == total, err=True)
 
-    found = spermorph.analyze(paths, out, model, crops, um_per_pixel, count if sys.stderr.isatty() else None)
-    print_report(found, out)
-    # The report also lists what failed in earlier calls, which is no fault of this one.
-    given = dict(sources_in(paths)) if found["unreadable"] else {}
-    finish({name: cause for name, cause in found["unreadable"].items() if name in given})
+    outcome = analyze_paths(paths, out, model, crops, um_per_pixel, count if sys.stderr.isatty() else None)
+    _print_written(outcome.written, out)
+    finish(outcome.failures)
 
 
 @app.command()
 def report(
-    sample: Annotated[Path, typer.Argument(metavar="SAMPLE")],
-    sign: Annotated[str | None, typer.Option(metavar="NAME", help="Sign the report off, which makes it final.")] = None,
+    sample: SampleFolder,
+    sign: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Sign the report off, which makes it final and locks the sample.")
+    ] = None,
+    reason: Reason = "",
 ) -> None:
-    """Rebuild a sample's report after corrections."""
-    print_report(spermorph.report(sample) if sign is None else spermorph.sign_off(sample, sign), sample)
+    """Rebuild a sample's report after corrections, or sign it off."""
+    from spermorph.lab import repair, report_files, signing
+
+    opened = spermorph.open_sample(sample)
+    if sign is not None:
+        written = signing.sign(opened, sign, None, reason)
+    else:
+        written = report_files.rebuild(opened)
+        if reason:
+            written = repair.repair(opened, repair.Repair(reason=reason, who=_user_name()))
+    _print_written(written, sample)
+
+
+@app.command()
+def sample(
+    sample: SampleFolder,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Set name, um_per_pixel, model, crops (yes or no), patient_id, patient_name, birth_date, accession, "
+            "requester, collected, stain or comment.",
+        ),
+    ] = None,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD", help="Take out a photograph, by its name in cells.csv.")
+    ] = None,
+    restore: Annotated[list[str] | None, typer.Option(metavar="FIELD", help="Bring a removed photograph back.")] = None,
+    reopen: Annotated[bool, typer.Option("--reopen", help="Unlock a signed or void sample. Needs a reason.")] = False,
+    void: Annotated[bool, typer.Option("--void", help="Withdraw the sample's result. Needs a reason.")] = False,
+    reason: Reason = "",
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who makes the change. [default: this computer's user]")
+    ] = None,
+) -> None:
+    """Repair a sample. Every change is recorded, and the reviews that still apply are kept."""
+    from spermorph.lab.repair import Repair, repair
+
+    values = {}
+    for setting in settings or []:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise SpermorphError(f"--set takes KEY=VALUE, not {setting!r}.")
+        values[key.strip().lower().replace("-", "_")] = value
+    asked = Repair(values, tuple(remove or ()), tuple(restore or ()), reopen, void, reason, by or _user_name())
+    _print_written(repair(spermorph.open_sample(sample), asked), sample)
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):
+        raise SpermorphError("This computer's user has no name. Give yours with: spermorph sample --by NAME") from None
 
 
 @app.command()
@@ -83,6 +137,10 @@ def adapt(
         typer.echo(
             f"  {when}: agrees on {scores[when]['agreement']:.1%}; "
             f"calls {found}{scores[when]['false_normal']:.1%} of abnormal cells normal"
+        )
+    if scores["in_base_network"]:
+        typer.echo(
+            f"The base network was trained on {scores['in_base_network']:,} of these cells, which flatters both."
         )
     if scores["automatic"]:
         typer.echo("It is precise enough to give an automatic percent normal.")

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import locale
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from spermorph.errors import DataError
@@ -13,28 +15,46 @@ MAX_TABLE_BYTES = 200_000_000
 Records = list[tuple[int, dict[str, str]]]
 
 
-def read_records(path: Path, spellings: Mapping[str, str], required: Sequence[str]) -> Records:
-    """Each row's line number and cells. `spellings` maps a column to the headers that mean it, with spaces between."""
+@dataclass(frozen=True)
+class Table:
+    """`columns` says what each cell of `header` means, and is empty for one that is not known.
+
+    Each row is its line number and its cells.
+    """
+
+    header: list[str]
+    columns: list[str]
+    rows: list[tuple[int, list[str]]]
+
+    def records(self) -> Records:
+        """Each row's line number, and its cells by column."""
+        return [(line, dict(zip(self.columns, cells, strict=False))) for line, cells in self.rows]
+
+
+def read_csv(path: Path, spellings: Mapping[str, str], required: Sequence[str]) -> Table:
+    """Read a table. `spellings` maps a column to the headers that mean it, with spaces between."""
+    from bs4 import UnicodeDammit
+
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise DataError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
     meaning = {spelling: column for column, listed in spellings.items() for spelling in listed.split()}
+    # Excel's plain "CSV" is in the code page of the PC that saved it: this one's, or else Western Europe's.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", locale.getencoding(), "cp1252"]).unicode_markup
     try:
-        return _records(path.read_text(encoding="utf-8-sig"), meaning, required)
-    except UnicodeDecodeError:
-        raise DataError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+        return _table(text or "", meaning, required)
     except (csv.Error, DataError) as error:
         raise DataError(f"{path}: {error}") from None
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
         if any(cells):
             yield reader.line_num, cells
 
 
-def _records(text: str, meaning: Mapping[str, str], required: Sequence[str]) -> Records:
+def _table(text: str, meaning: Mapping[str, str], required: Sequence[str]) -> Table:
     def columns_of(cells: list[str]) -> list[str]:
         return [meaning.get(re.sub(r"[\W_]", "", cell.lower()), "") for cell in cells]
 
@@ -56,4 +76,4 @@ def _records(text: str, meaning: Mapping[str, str], required: Sequence[str]) -> 
     for line, cells in listed:
         if any(cells[len(header) :]):
             raise DataError(f"line {line} has more cells than the header. Quote any name that holds {delimiter!r}.")
-    return [(line, dict(zip(columns, cells, strict=False))) for line, cells in listed]
+    return Table(header, columns, listed)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from spermorph.data.items import Item, fold_name
-from spermorph.data.records import read_records
+from spermorph.data.records import read_csv
 from spermorph.errors import DataError
 
 _COLUMNS = {
@@ -17,7 +17,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
 
 
 def read_table(path: Path) -> list[Item]:
-    records = read_records(path, _COLUMNS, ("path", "label"))
+    records = read_csv(path, _COLUMNS, ("path", "label")).records()
     # A blank patient or fold among filled ones could put one man's cells on both sides of a split.
     needed = ["path", "label"]
     needed += [

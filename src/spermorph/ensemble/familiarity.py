@@ -11,15 +11,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spermorph.ensemble.calibration import Arrays, Floats, Indices
 from spermorph.parallel import product
 
 FALSE_ALARMS = 0.015
 """The share of held-out images of the same laboratory that each of the two distances is set to flag."""
+MOST_IMAGES = 4000
+"""The fit rests on at most this many training images."""
 
+_SAME_IMAGE = 1e-3
+"""A squared gap in appearance below this is rounding. Different images lie a hundred times as far apart, or more."""
 _PARTS = 5
-_MOST_IMAGES = 4000
 _NEIGHBOUR = 3
 _RUNGS = 25
 
@@ -40,7 +44,7 @@ def fit_familiarity(
 ) -> Arrays:
     """The limits come from held-out patients or images, because an image is always close to a fit that includes it."""
     rng = np.random.default_rng(0)
-    rows = rng.permutation(len(groups))[:_MOST_IMAGES]
+    rows = rng.permutation(len(groups))[:MOST_IMAGES]
     distinct = np.unique(groups[rows], return_inverse=True)[1]
     if distinct.max() == 0:
         distinct = np.arange(len(rows))
@@ -80,6 +84,11 @@ def centiles(arrays: Arrays, novelty_features: NoveltyFeatures, labels: Indices)
 def nearest_stains(arrays: Arrays, appearance: Floats) -> list[str]:
     """Per cell, the stain of the training image that looks most like it."""
     return [str(stain) for gaps in _squared_gaps(arrays, appearance) for stain in arrays["stains"][gaps.argmin(axis=1)]]
+
+
+def were_fitted(arrays: Arrays, appearance: Floats) -> NDArray[np.bool_]:
+    """Per cell, whether it is one of the training images that the fit kept, which are at most `MOST_IMAGES`."""
+    return np.concatenate([gaps.min(axis=1) < _SAME_IMAGE for gaps in _squared_gaps(arrays, appearance)])
 
 
 def _whitening(values: Floats) -> Floats:

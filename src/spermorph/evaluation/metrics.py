@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spermorph import taxonomy
+from spermorph import taxonomy, who
 from spermorph.ensemble.calibration import Floats, Indices
 from spermorph.evaluation.results import Results
 from spermorph.evaluation.statistics import exact_interval, percentile_interval, resampled_counts
@@ -12,7 +12,6 @@ from spermorph.inference.manifest import NormalCounts
 
 CALIBRATION_BINS = 10
 LABEL_DOUBT = 0.05
-REFERENCE_SHARE = 0.04
 
 
 def confusion(truth: Indices, labels: Indices, classes: int) -> Indices:
@@ -142,7 +141,7 @@ def percent_normal(results: Results) -> dict[str, float] | None:
         "error": float(read - true),
         "sensitivity": sensitivity,
         "specificity": 1 - false_normal,
-        "true_4_reads_as": 100 * (REFERENCE_SHARE * sensitivity + (1 - REFERENCE_SHARE) * false_normal),
+        "true_4_reads_as": 100 * (who.REFERENCE_SHARE * sensitivity + (1 - who.REFERENCE_SHARE) * false_normal),
     }
 
 

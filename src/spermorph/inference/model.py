@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from spermorph.ensemble.calibration import Arrays, Floats, Indices
 from spermorph.ensemble.combination import ROUNDS, Decision, decide
-from spermorph.ensemble.familiarity import NoveltyFeatures, centiles, is_unfamiliar, nearest_stains, novelty
+from spermorph.ensemble.familiarity import (
+    NoveltyFeatures,
+    centiles,
+    is_unfamiliar,
+    nearest_stains,
+    novelty,
+    were_fitted,
+)
 from spermorph.errors import ImageError, ModelError
 from spermorph.files import PathLike, read_arrays
 from spermorph.imaging import decode, search
@@ -34,14 +41,6 @@ _LARGE_BYTES = 300_000_000
 
 Input = PathLike | NDArray[Any]
 Views = dict[View, Image]
-
-
-@dataclass(frozen=True)
-class Upload:
-    """An open image file under a name, for callers that hold no path."""
-
-    name: str
-    stream: IO[bytes]
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,11 @@ class Model:
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
 
-    def predict(self, inputs: Input | Iterable[Input | Upload]) -> list[Prediction]:
+    def predict(self, inputs: Input | Iterable[Input]) -> list[Prediction]:
         """Classify files, folders (searched recursively) or RGB arrays. An unreadable input gets a row with `error`."""
         return list(self.iter_predict(inputs))
 
-    def iter_predict(self, inputs: Input | Iterable[Input | Upload]) -> Iterator[Prediction]:
+    def iter_predict(self, inputs: Input | Iterable[Input]) -> Iterator[Prediction]:
         """As `predict`, a row at a time, in memory that does not grow with the input."""
         for rows in ordered_map(self._predict_batch, batches(named_inputs(inputs), self.batch), self.lanes):
             yield from rows
@@ -127,6 +126,10 @@ class Model:
     def nearest_stains(self, answers: Answers) -> list[str]:
         return nearest_stains(self._familiarity, answers.novelty_features.appearance)
 
+    def has_learned_from(self, answers: Answers) -> NDArray[np.bool_]:
+        """Per cell, whether the model is known to have been trained or adapted on it."""
+        return were_fitted(self._familiarity, answers.novelty_features.appearance)
+
     def predictions(self, names: Sequence[str], answers: Answers) -> list[Prediction]:
         decision = answers.decision
         rows = []
@@ -156,7 +159,7 @@ class Model:
                 self._sessions[member] = Session(self.folder / graph.file, threads, gpu=graph.precision != "int8")
             return self._sessions[member]
 
-    def _predict_batch(self, batch: list[tuple[str, Input | Upload]]) -> list[Prediction]:
+    def _predict_batch(self, batch: list[tuple[str, Input]]) -> list[Prediction]:
         rows: dict[int, Prediction] = {}
         cells: dict[int, Views] = {}
         for index, (name, source) in enumerate(batch):
@@ -185,19 +188,17 @@ def review_reason(confidence: float, novelty: float, review_below: float) -> str
     return "; ".join(reason for reason, applies in reasons.items() if applies)
 
 
-def named_inputs(inputs: Input | Iterable[Input | Upload]) -> Iterator[tuple[str, Input | Upload]]:
+def named_inputs(inputs: Input | Iterable[Input]) -> Iterator[tuple[str, Input]]:
     single = isinstance(inputs, str | os.PathLike) or (isinstance(inputs, np.ndarray) and inputs.ndim < 4)
     sources: Any = [inputs] if single else inputs
     for index, source in enumerate(sources):
         if isinstance(source, str | os.PathLike):
             yield from ((path, path) for path in search.image_paths([Path(source)]))
         else:
-            yield (source.name, source) if isinstance(source, Upload) else (f"array {index}", np.asarray(source))
+            yield f"array {index}", np.asarray(source)
 
 
-def read_input(source: Input | Upload) -> Image:
-    if isinstance(source, Upload):
-        return decode.read_stream(source.stream)
+def read_input(source: Input) -> Image:
     return decode.from_array(source) if isinstance(source, np.ndarray) else decode.read(Path(source))
 
 

@@ -1,16 +1,78 @@
-"""What a sample holds."""
+"""What a sample holds. The store reads and writes these, and nothing else passes between it and the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import Literal, NamedTuple
 
-from spermorph import taxonomy
-from spermorph.errors import SampleError
+import numpy as np
+from numpy.typing import NDArray
+
+from spermorph import taxonomy, who
 from spermorph.imaging.heads import Head
-from spermorph.imaging.outlines import Shape
 from spermorph.inference.manifest import Manifest
-from spermorph.lab import who
 
-EXCLUSIONS = ("debris", "edge", "overlap", "loose head", "pinhead")
+Finding = Literal["normal", "abnormal"]
+Outlines = dict[str, list[NDArray[np.float32]]]
+"""The polygons of each part of a cell. A polygon is (points, 2), as x and y in the photograph's pixels."""
+
+
+class ChangeKind(StrEnum):
+    """The kinds of entry in a sample's record of changes."""
+
+    ANALYSIS = "analysis"
+    MODEL = "model"
+    REVIEW = "review"
+    CONFIRM = "confirm"
+    SHEET = "cells.csv"
+    ADD = "add"
+    UNDO = "undo"
+    RANDOM_CHECK = "random check"
+    CHECK_UPDATED = "random check updated"
+    REPAIR = "repair"
+    SIGN_OFF = "sign-off"
+    REOPEN = "reopen"
+    VOID = "void"
+
+
+@dataclass(frozen=True)
+class Change:
+    """One entry in the record. Its number `change` is the sample's revision once it is made."""
+
+    change: int
+    time: str
+    who: str
+    kind: str
+    detail: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a sample is called, wherever its folder is and whatever that is named.
+
+    A report's FHIR identifiers derive from `uid`, and the keys in cells.csv from `sheet_uid`. The two differ only
+    where a copy of a sample was given an identity of its own. `first_folder` is the folder that it was made in.
+    """
+
+    uid: str
+    sheet_uid: str
+    name: str
+    first_folder: str
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """A model that a sample has used, and where to look for it: `relative_path` starts at the sample's folder.
+
+    `bundled` is the name under which the model comes with spermorph, and is empty for a user's own.
+    """
+
+    manifest: Manifest
+    bundled: str
+    path: str
+    relative_path: str
 
 
 @dataclass(frozen=True)
@@ -24,11 +86,45 @@ class Field:
     height: int
     problem: str
     um_per_pixel: float | None
+    finder: str
+    removed: bool
+
+
+class SkipKind(StrEnum):
+    """Why a file that was given did not become a field."""
+
+    UNREADABLE = "unreadable"
+    REPEAT = "repeat"
+    """It shows the same as a field of another name."""
+    GIVEN_AGAIN = "given again"
+    """It is a field's own file once more, as when an analysis is run twice. Reports do not mention it."""
 
 
 @dataclass(frozen=True)
-class Answer:
-    """A model's word on a cell. `normal` ranks the cells, and `stain` is the training stain that it is nearest to."""
+class SkippedFile:
+    name: str
+    kind: SkipKind
+    reason: str
+
+
+@dataclass(frozen=True)
+class WaitingFile:
+    """A file that was accepted and is not analysed yet.
+
+    `upload` is the path of the sample's own copy, within its folder, and is empty for a file named in a terminal.
+    With no `um_per_pixel`, the file takes the sample's scale.
+    """
+
+    id: int
+    name: str
+    size: int
+    upload: str
+    is_crop: bool
+    um_per_pixel: float | None
+
+
+class CellPrediction(NamedTuple):
+    """What a model says of a cell. `normal` ranks the cells, and `stain` is the training stain that it is nearest."""
 
     label: str
     confidence: float
@@ -41,34 +137,95 @@ class Answer:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A person's word on a cell: Normal, or its defects with the primary one first, or a reason to exclude it.
+    """A judgement of a cell: Normal, or its defects with the primary one first, or a reason to exclude it.
 
-    `complete` says that every region was assessed: head, midpiece, tail and cytoplasm.
+    `normal_regions` are the regions that were looked at and found normal.
     """
 
     labels: tuple[str, ...] = ()
     excluded: str = ""
-    complete: bool = False
+    normal_regions: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, labels: Sequence[str], complete: bool = False) -> "Verdict":
+        """Make the verdict of a scored cell. `complete` says that every region was assessed.
+
+        Otherwise Normal speaks for head and neck alone, which is all that a tile shows.
+        """
+        assessed: tuple[str, ...] = ()
+        if complete:
+            assessed = taxonomy.REGIONS
+        elif tuple(labels) == (taxonomy.NORMAL,):
+            assessed = taxonomy.HEAD_AND_NECK
+        return cls(tuple(labels), "", frozenset(assessed) - {who.REGION_OF.get(name) for name in labels})
+
+    @cached_property
+    def defects(self) -> tuple[str, ...]:
+        return tuple(name for name in self.labels if name != taxonomy.NORMAL)
+
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        """The finding of each region that was assessed."""
+        found: dict[str, Finding] = dict.fromkeys(self.normal_regions, "normal")
+        return found | {who.REGION_OF[name]: "abnormal" for name in self.labels if name in who.REGION_OF}
+
+    @property
+    def complete(self) -> bool:
+        return len(self.findings) == len(taxonomy.REGIONS)
 
     @property
     def is_normal(self) -> bool:
         return self.labels == (taxonomy.NORMAL,)
 
+    def is_normal_in(self, regions: Collection[str]) -> bool:
+        """Whether the cell has no defect in these regions. A defect that is not located may be in any of them."""
+        if not self.labels:
+            return False
+        return all(name in who.REGION_OF and who.REGION_OF[name] not in regions for name in self.defects)
 
-@dataclass(frozen=True)
-class Cell:
-    """`set_aside` is the finder's reason to exclude it. `lot` is its random number for a random check."""
+    def __str__(self) -> str:
+        if self.excluded:
+            return f"excluded as {self.excluded}"
+        labels = " + ".join(self.labels)
+        return f"{labels}, every region assessed" if self.complete else labels
+
+
+class Cell(NamedTuple):
+    """A cell as it stands. A sample has thousands, and a named tuple is the quickest record to make.
+
+    `set_aside` is the finder's reason to exclude it, and `added` is set if a person added it. `random_key` was fixed
+    when it was found, and decides whether a random check draws it. `verdict` is a person's, by `reviewer`.
+    `last_change` is the last change that gave, withdrew or undid a verdict on it, or 0.
+    """
 
     id: int
     field: int
     head: Head
-    shape: Shape | None
     set_aside: str
     added: bool
-    lot: float
-    answer: Answer | None
+    random_key: float
+    prediction: CellPrediction | None
     verdict: Verdict | None
     reviewer: str
+    last_change: int
+
+
+@dataclass(frozen=True)
+class NewCell:
+    """A cell as the finder gives it, before it is stored. Its measurements are in pixels, and `tile` is a JPEG."""
+
+    head: Head
+    outlines: Outlines
+    measurements: dict[str, float]
+    set_aside: str
+    tile: bytes
+
+
+class DrawEntry(NamedTuple):
+    """A cell's place in a random check. `weight` is how many cells it stands for, or 0 if it is not drawn."""
+
+    stratum: int
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -77,56 +234,34 @@ class SignOff:
     revision: int
     name: str
     time: str
+    reason: str = ""
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A sample at one moment. `revision` is the number of its last change."""
+    """A sample at one moment, without its removed photographs and their cells.
 
-    name: str
-    uid: str
+    `revision` is the number of its last change. `last_step` is its last sign-off, reopening or voiding.
+    """
+
+    identity: Identity
     revision: int
-    model: Manifest
-    unfinished: bool
-    check_size: int
+    model: StoredModel
     fields: dict[int, Field]
     cells: list[Cell]
-    unreadable: dict[str, str]
-    repeats: dict[str, str]
+    draw: dict[int, DrawEntry]
+    waiting_files: int
     sign_offs: list[SignOff]
+    last_step: Change | None
+
+    @property
+    def unfinished(self) -> bool:
+        return self.waiting_files > 0
 
     @property
     def is_signed(self) -> bool:
-        return bool(self.sign_offs) and self.sign_offs[-1].revision == self.revision
+        return self.last_step is not None and self.last_step.kind == ChangeKind.SIGN_OFF
 
-
-def offered_labels(model: Manifest) -> list[str]:
-    names = [taxonomy.NORMAL, taxonomy.ABNORMAL, *who.REGION_OF, *model.classes]
-    return [name for name in dict.fromkeys(names) if name not in taxonomy.UNCOUNTED]
-
-
-def _squeezed(name: str) -> str:
-    return "".join(name.casefold().split())
-
-
-def make_verdict(model: Manifest, labels: Sequence[str], excluded: str = "", complete: bool = False) -> Verdict:
-    """A checked verdict, from names in any known spelling."""
-    spelling = {_squeezed(name): name for name in (*offered_labels(model), *taxonomy.UNCOUNTED)}
-    named = [spelling.get(_squeezed(taxonomy.canonical(name)), name) for name in labels]
-    names = tuple(dict.fromkeys(named))
-    if unknown := [name for name in names if name not in spelling.values()]:
-        raise SampleError(f"{unknown[0]!r} is not a class. Use Normal, Abnormal or a defect such as TaperedHead.")
-    if excluded := excluded.strip().lower() or next(filter(None, map(taxonomy.UNCOUNTED.get, names)), ""):
-        if excluded not in EXCLUSIONS:
-            raise SampleError(f"{excluded!r} is not a reason to exclude a cell. Use one of: {', '.join(EXCLUSIONS)}.")
-        return Verdict(excluded=excluded)
-    if not names:
-        raise SampleError("A reviewed cell needs a class, or a reason to exclude it.")
-    located = all(name in who.REGION_OF for name in names)
-    if len(names) > 1 and not located:
-        raise SampleError(f"A cell cannot be {' and '.join(names)}. Only defects of a known region can be joined.")
-    if complete and not located and names != (taxonomy.NORMAL,):
-        raise SampleError("Say where this cell's defects are before marking every region as assessed.")
-    # A defect that is named is not also a second, unnamed one in its region.
-    covered = {taxonomy.REGION_OF.get(name) for name in names}
-    return Verdict(tuple(name for name in names if who.UNNAMED_DEFECTS.get(name, name) not in covered), "", complete)
+    @property
+    def is_void(self) -> bool:
+        return self.last_step is not None and self.last_step.kind == ChangeKind.VOID

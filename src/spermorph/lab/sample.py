@@ -1,146 +1,148 @@
-"""One smear's folder, and the changes that a person makes to it."""
+"""One smear's folder, and what a reviewer does with it."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from spermorph.errors import NotFoundError, SampleError
+from spermorph.errors import SampleError
 from spermorph.files import PathLike
 from spermorph.imaging import decode
 from spermorph.imaging.decode import Image
-from spermorph.inference.manifest import Manifest
-from spermorph.lab import store
-from spermorph.lab.records import Contents, Verdict, make_verdict
-from spermorph.lab.scoring import Scoring
-from spermorph.lab.summary import summary
-
-LEAST_CHECK = 20
-MAX_NAME = 200
+from spermorph.lab.reporting.documents import Documents
+from spermorph.lab.reporting.names import JSON
+from spermorph.lab.review import decisions, random_check
+from spermorph.lab.review.locking import checked_name, require_open
+from spermorph.lab.review.scoring import Scoring
+from spermorph.lab.review.verdicts import make_verdict
+from spermorph.lab.store import changes, fields, migrations, settings
+from spermorph.lab.store.database import DATABASE, Connection, transaction
 
 
 class Sample:
-    """Holds nothing in memory, so any number of threads and processes may use one folder.
+    """A sample's folder. It holds nothing in memory, so any number of threads and processes may use one folder.
 
-    Each change is on the disk when its method returns, and returns a number by which it can be undone.
+    Each change is on the disk when its method returns. A signed or void sample refuses every change.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def reading(self) -> AbstractContextManager[store.Connection]:
-        return store.transaction(self.path)
-
-    def writing(self) -> AbstractContextManager[store.Connection]:
-        return store.transaction(self.path, write=True)
-
-    def read(self, db: store.Connection) -> Contents:
-        return store.read_contents(db, self.path.resolve().name)
-
-    def model(self) -> Manifest:
-        with self.reading() as db:
-            return store.read_model(db)
-
-    def scoring(self) -> Scoring:
-        with self.reading() as db:
-            contents = self.read(db)
-        return Scoring(contents)
-
-    def summary(self) -> dict[str, Any]:
-        """The present content of report.json."""
-        return summary(self.scoring())
-
     def review(
-        self, cells: int | Iterable[int], *labels: str, excluded: str = "", complete: bool = False, who: str = ""
+        self,
+        cells: int | Iterable[int],
+        *labels: str,
+        excluded: str = "",
+        complete: bool = False,
+        who: str = "",
+        revision: int | None = None,
     ) -> int:
-        """Give cells a class or several defects, or exclude them. `complete` says that every region was assessed."""
-        with self.writing() as db:
-            verdict = make_verdict(store.read_model(db), labels, excluded, complete)
-            return record(db, who, "review", dict.fromkeys([cells] if isinstance(cells, int) else cells, verdict))
+        """Give cells a verdict, and return the change's number, by which it can be undone.
 
-    def confirm(self, cells: Iterable[int], blind: bool = False, who: str = "") -> int | None:
-        """Accept what is proposed for those of these cells that nobody has reviewed. None if there are none.
+        Args:
+            cells: A cell's id, or several.
+            labels: Normal, Abnormal, or the defects with the primary one first.
+            excluded: A reason to leave the cells out, in the place of labels.
+            complete: Every region was assessed: head, midpiece, tail and cytoplasm.
+            who: The reviewer's name, for the record of changes.
+            revision: The revision that the reviewer saw. If one of the cells has changed since, nothing is saved.
+        """
+        keys = list(cells) if isinstance(cells, Iterable) else [cells]
+        with self.changing() as db:
+            verdict = make_verdict(settings.model(db).manifest, labels, excluded, complete)
+            return decisions.review(db, [int(key) for key in keys], verdict, checked_name(who), revision)
 
-        With `blind`, or where the model is not believed, the proposal is Abnormal.
+    def confirm(
+        self, cells: Iterable[int], blind: bool = False, who: str = "", shown: Mapping[int, str] | None = None
+    ) -> int | None:
+        """Accept what is proposed for those cells that nobody has reviewed. Returns the change, if there was one.
+
+        Args:
+            cells: The cells' ids.
+            blind: The model's labels were hidden. Then, as where the model is not trusted, the proposal is Abnormal.
+            who: The reviewer's name, for the record of changes.
+            shown: The verdict that the reviewer saw on each cell. If a proposal is now another, nothing is saved.
         """
         wanted = set(cells)
-        with self.writing() as db:
-            scoring = Scoring(self.read(db))
-            open_cells = [cell for cell in scoring.contents.cells if cell.id in wanted and not cell.verdict]
-            proposed = {cell.id: scoring.proposal(cell, blind) for cell in open_cells}
-            return record(db, who, "confirm", proposed) if proposed else None
+        with self.changing() as db:
+            return decisions.confirm(db, wanted, blind, checked_name(who), shown or {})
 
     def undo(self, change: int, who: str = "") -> int:
-        """Withdraw a review, a confirmation or an added cell. It stays in the record, and later changes stand."""
-        with self.writing() as db:
-            kinds = "('review', 'confirm', 'add')"
-            query = f"SELECT 1 FROM changes WHERE id = ? AND kind IN {kinds} AND id NOT IN {store.UNDONE}"
-            if not db.execute(query, (change,)).fetchone():
-                raise SampleError(f"Change {change} is not a review, or it is already undone.")
-            return store.log(db, who, "undo", f"change {change}", undoes=change)
+        """Withdraw a review, a confirmation, an added cell, or a random check that was only just drawn.
 
-    def draw_check(self, size: int = 100, who: str = "") -> list[int]:
-        """Draw cells for a random check, and return them. A draw can only grow: drawing afresh could pick a result."""
-        if size < LEAST_CHECK:
-            raise SampleError(f"A random check needs at least {LEAST_CHECK} cells, not {size}.")
-        with self.writing() as db:
-            if size > store.settings(db).get("check_size", 0):
-                store.put(db, check_size=size)
-                store.log(db, who, "random check", f"{size} cells")
+        The change stays in the record, and later changes stand.
+        """
+        with self.changing() as db:
+            return decisions.undo(db, change, checked_name(who))
+
+    def draw_check(self, size: int = random_check.USUAL_SIZE, who: str = "") -> list[int]:
+        """Draw about `size` cells for a random check, and return their ids. A draw is stored, and can only grow."""
+        with self.changing() as db:
+            random_check.draw_check(db, size, checked_name(who))
         return list(self.scoring().drawn)
 
-    def history(self) -> list[dict[str, Any]]:
-        with self.reading() as db:
-            rows = db.execute("SELECT id, time, who, kind, detail FROM changes ORDER BY id")
-            return [dict(zip(("change", "time", "who", "kind", "detail"), row, strict=True)) for row in rows]
+    def summary(self) -> dict[str, Any]:
+        """The content of report.json as the sample stands."""
+        with self.documents() as documents:
+            return dict(json.loads(documents.text(JSON)))
 
-    def value(self, query: str, key: int) -> Any:
+    def history(self) -> list[dict[str, Any]]:
+        """The record of changes, the oldest first."""
         with self.reading() as db:
-            row = db.execute(query, (key,)).fetchone()
-        if row is None:
-            raise NotFoundError(f"The sample has no cell or field {key}.")
-        return row[0]
+            return [asdict(change) for change in changes.history(db)]
+
+    def scoring(self) -> Scoring:
+        with self.documents() as documents:
+            contents = documents.contents
+        return Scoring(contents)
 
     def photograph(self, field: int) -> Image:
-        return decode.decode(self.value("SELECT original FROM pictures WHERE field = ?", field))
+        with self.reading() as db:
+            content = fields.original(db, field)
+        return decode.decode(content)
 
+    @contextmanager
+    def documents(self) -> Iterator[Documents]:
+        with self.reading() as db:
+            yield Documents(db, self.path)
 
-def record(db: store.Connection, who: str, kind: str, verdicts: Mapping[int, Verdict]) -> int:
-    known = "SELECT 1 FROM cells WHERE id = ?"
-    if unknown := [cell for cell in verdicts if not db.execute(known, (cell,)).fetchone()]:
-        raise SampleError(f"The sample has no cell {unknown[0]}.")
-    change = store.log(db, checked_name(who), kind, _described(list(verdicts.items())))
-    for cell, verdict in verdicts.items():
-        store.insert(db, "verdicts", change, cell, json.dumps(verdict.labels), verdict.excluded, verdict.complete)
-    return change
+    def reading(self) -> AbstractContextManager[Connection]:
+        return transaction(self.path)
 
+    def writing(self) -> AbstractContextManager[Connection]:
+        """A transaction that may write even to a locked sample."""
+        return transaction(self.path, write=True)
 
-def _described(verdicts: Sequence[tuple[int, Verdict]]) -> str:
-    if len(verdicts) != 1:
-        return f"{len(verdicts)} cells"
-    cell, verdict = verdicts[0]
-    return (
-        f"cell {cell}: {verdict.excluded or ' + '.join(verdict.labels)}" + ", every region assessed" * verdict.complete
-    )
-
-
-def checked_name(who: str) -> str:
-    name = " ".join(who.split())
-    if len(name) > MAX_NAME:
-        raise SampleError(f"A name has at most {MAX_NAME} characters.")
-    return name
+    @contextmanager
+    def changing(self) -> Iterator[Connection]:
+        """A transaction that changes the sample, and so is refused while the sample is signed or void."""
+        with self.writing() as db:
+            require_open(db)
+            yield db
 
 
 def is_sample(path: PathLike) -> bool:
-    return (Path(path) / store.DATABASE).is_file()
+    """Whether a folder holds a sample. One whose making was cut short, before it had any tables, is none."""
+    return _stored_format(Path(path)) > 0
+
+
+def _stored_format(folder: Path) -> int:
+    if not (folder / DATABASE).is_file():
+        return 0
+    with transaction(folder) as db:
+        return migrations.stored_format(db, folder)
 
 
 def open_sample(path: "PathLike | Sample") -> Sample:
+    """Open the sample in a folder. One of an earlier format is migrated first, whole or not at all."""
     if isinstance(path, Sample):
         return path
-    if is_sample(path):
-        with store.transaction(Path(path)) as db:
-            if store.stored_format(db, Path(path)):
-                return Sample(Path(path))
-    raise SampleError(f"{path} is not a sample. Give the folder that analyze's --out named, once it has run.")
+    sample, version = Sample(Path(path)), _stored_format(Path(path))
+    if not version:
+        raise SampleError(f"{path} is not a sample. Give the folder that analyze's --out named, once it has run.")
+    if version < migrations.FORMAT:
+        with sample.writing() as db:
+            migrations.migrate(db, sample.path)
+    return sample

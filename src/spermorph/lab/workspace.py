@@ -1,159 +1,148 @@
-"""A folder of samples and of the models adapted from them, addressed by name, with analyses in the background."""
+"""The served folder: its samples, addressed by name, and its models."""
 
-import re
 import shutil
+import tempfile
 import threading
-import uuid
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import lru_cache
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import IO, Any
 
-from spermorph.errors import ModelError, NotFoundError, SampleError, SpermorphError
-from spermorph.inference.manifest import MANIFEST
-from spermorph.inference.model import BUNDLED, DEFAULT, Model, bundled_models
-from spermorph.lab.analysis import analyze_sources, model_of, require_scale
-from spermorph.lab.intake import Source, distinct_names
-from spermorph.lab.sample import Sample, is_sample, open_sample
-from spermorph.lab.summary import headline
+from pydantic import BaseModel, Field
 
-MODELS = "models"
+from spermorph.errors import NotFoundError, SampleError
+from spermorph.files import is_vacant
+from spermorph.lab.analysis.accept import Batch, check_request
+from spermorph.lab.analysis.sources import free_name
+from spermorph.lab.details import name_key, require_allowed_name
+from spermorph.lab.model_shelf import ModelShelf
+from spermorph.lab.records import Identity
+from spermorph.lab.reporting.documents import Documents
+from spermorph.lab.reporting.report import Headline
+from spermorph.lab.sample import Sample, open_sample
+from spermorph.lab.store import folders
+from spermorph.lab.upload_queue import Progress, UploadQueue
 
-# What Windows allows in a folder's name, since a sample may be copied there.
-_NAME = re.compile(
-    r'(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))(?![. ])[^\x00-\x1f<>:"/\\|?*]{1,60}(?<![. ])', re.IGNORECASE
-)
+BY_FOLDER = ":"
+"""Before a folder's name, this makes an address that stays with the sample when it is renamed. No name can hold it."""
 
 
-@dataclass
-class Job:
-    total: int
-    done: int = 0
-    error: str = ""
+class ShortState(BaseModel):
+    """The state of a sample that is being analysed, or that cannot be opened."""
+
+    sample: str
+    address: str = Field(description="Serves as the sample's name in a route, even after the sample is renamed.")
+    progress: Progress | None = Field(description="Is set while photographs are analysed.")
+    error: str | None = Field(description="Why the analysis stopped, or why the sample cannot be opened.")
+
+
+class SampleState(Headline, ShortState):
+    """The state of a sample that can be opened."""
+
+    model: str
+    copy_of: str | None
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._uploads = folder.resolve(), folder.resolve() / ".uploads"
-        self._jobs: dict[str, Job] = {}
-        self._claiming, self._analysing = threading.Lock(), threading.Lock()
-        self._model_at = lru_cache(maxsize=4)(lambda path, changed: Model(path))
-        self._model_of = lru_cache(maxsize=4)(lambda path, checksum: model_of(Sample(path)))
+        self.folder = folder.resolve()
+        self.models = ModelShelf(self.folder)
+        self.uploads = UploadQueue(self.models.of_sample)
+        self._scratch = self.folder / ".uploads"
+        self._naming = threading.Lock()
 
-    def discard_uploads(self) -> None:
-        """Delete what a killed server left. The caller makes sure that no other server uses the folder."""
-        shutil.rmtree(self._uploads, ignore_errors=True)
+    def recover(self) -> None:
+        """Go on where a stopped server left off. The caller makes sure that no other server uses the folder."""
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        for folder in self.folder.glob("*/"):
+            # A damaged sample shows its error in the list, and holds up no other.
+            with suppress(SampleError, OSError):
+                if not folder.is_symlink():
+                    self.uploads.recover(folder)
 
-    def place(self, name: str, *within: str) -> Path:
-        """Where a name leads. It never leads out of the folder, by a link or otherwise."""
-        path = self.folder.joinpath(*within, name)
-        if (
-            not _NAME.fullmatch(name)
-            or name.lower() == MODELS
-            or path.resolve().parent != self.folder.joinpath(*within)
-        ):
-            raise SampleError(
-                f'{name!r} cannot be a name. Use up to 60 characters, without / \\ : * ? " < > | or a dot at an end.'
-            )
-        return path
+    def scratch_folder(self) -> AbstractContextManager[str]:
+        """A folder for one request's files. It lies beside the samples, so that patients' images stay on their disk."""
+        self._scratch.mkdir(exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=self._scratch)
 
     def sample(self, name: str) -> Sample:
-        if not is_sample(self.place(name)):
-            raise NotFoundError(f"There is no sample {name!r}.")
-        return open_sample(self.place(name))
+        return open_sample(self._folder_of(name))
 
-    def names(self) -> list[str]:
-        """The newest first."""
-        stored = [
-            path
-            for path in self.folder.iterdir()
-            if _NAME.fullmatch(path.name) and not path.is_symlink() and is_sample(path)
-        ]
-        return list(
-            dict.fromkeys([*self._jobs.copy(), *(p.name for p in sorted(stored, key=lambda p: -p.stat().st_mtime))])
+    def state(self, name: str) -> SampleState | ShortState:
+        return self._state(self._folder_of(name), None)
+
+    def states(self) -> list[SampleState | ShortState]:
+        """Every sample's state, the newest first."""
+        readable = folders.samples_in(self.folder)
+        stored = [path for path in self.folder.glob("[!.]*") if not path.is_symlink() and folders.has_database(path)]
+        return [self._state(folder, readable) for folder in sorted(stored, key=lambda path: -path.stat().st_mtime)]
+
+    def full_state(self, documents: Documents, folder: Path, others: dict[Path, Identity] | None = None) -> SampleState:
+        contents = documents.contents
+        return SampleState(
+            **dict(documents.headline().model_copy(update={"sample": contents.identity.name})),
+            address=BY_FOLDER + folder.name,
+            progress=self.uploads.progress(folder),
+            error=self.uploads.error(folder) if contents.unfinished else None,
+            model=contents.model.manifest.name,
+            copy_of=folders.copy_of(folder, contents.identity, others),
         )
 
-    def state(self, name: str) -> dict[str, Any]:
-        """`progress` is set while photographs are analysed, and `error` if that or opening the sample failed."""
-        job = self._jobs.get(name)
-        if job and not job.error:
-            return {"sample": name, "progress": {"done": job.done, "total": job.total}, "error": None}
-        try:
-            return headline(self.sample(name).scoring()) | {"progress": None, "error": job and job.error}
-        except SampleError as error:
-            return {"sample": name, "progress": None, "error": job.error if job else str(error)}
-        except NotFoundError:
-            if not job:
-                raise
-            return {"sample": name, "progress": None, "error": job.error}
-
-    def model_names(self) -> list[str]:
-        own = sorted(path.parent.name for path in (self.folder / MODELS).glob(f"[!.]*/{MANIFEST}"))
-        return list(dict.fromkeys([DEFAULT, *bundled_models(), *own]))
-
-    def model(self, name: str) -> Model:
-        if name not in self.model_names():
-            raise ModelError(f"There is no model {name!r}. Use one of: {', '.join(self.model_names())}.")
-        path = BUNDLED / name if name in bundled_models() else self.place(name, MODELS)
-        return self._model_at(path, (path / MANIFEST).stat().st_mtime_ns)
-
-    def new_model(self, name: str) -> Path:
-        if name in bundled_models() or self.place(name, MODELS).exists():
-            raise ModelError(f"There is already a model {name!r}. Choose another name.")
-        return self.place(name, MODELS)
-
-    def model_of(self, sample: Sample) -> Model:
-        return self._model_of(sample.path, sample.model().checksum)
-
-    def analyze(
-        self,
-        name: str,
-        files: Iterable[tuple[str, IO[bytes]]],
-        new: bool,
-        model: str | None,
-        crops: bool,
-        um_per_pixel: float | None,
-    ) -> None:
-        """Keep the files and return; they are analysed one sample at a time."""
-        require_scale(um_per_pixel)
-        path, files = self.place(name) if new else self.sample(name).path, list(files)
-        loaded, staged = self.model(model) if model else None, self._uploads / uuid.uuid4().hex
-        with self._claiming:
-            if any(other.casefold() == name.casefold() and not job.error for other, job in self._jobs.items()):
-                raise SampleError(f"{name} is being analysed. Wait for that to finish.")
-            if new and path.exists():
+    def create(self, name: str, batch: Batch, model: str | None) -> str:
+        """Make a sample of uploaded files, which are then analysed in the background. Returns its address."""
+        require_allowed_name(name)
+        loaded = self.models.named(model or self.models.next_name())
+        with self._naming:
+            if self._find(name):
                 raise SampleError(f"There is already a sample {name!r}. Choose another name, or open it to add fields.")
-            job = self._jobs[name] = Job(len(files))
-        try:
-            sources = _staged(files, staged)
-        except OSError:
-            del self._jobs[name]
-            shutil.rmtree(staged, ignore_errors=True)
-            raise
+            # The folder of that name may hold a sample that has been renamed since.
+            taken = {name_key(path.name) for path in self.folder.iterdir() if path.is_symlink() or not is_vacant(path)}
+            folder = self.folder / free_name(name, taken)
+            check_request(folder, batch)
+            self.uploads.add(folder, batch, loaded, name)
+        return BY_FOLDER + folder.name
 
-        def work() -> None:
+    def add_fields(self, sample: Sample, batch: Batch) -> None:
+        check_request(sample.path, batch)
+        self.uploads.add(sample.path, batch, self.models.of_sample(sample))
+
+    def _state(self, folder: Path, readable: dict[Path, Identity] | None) -> SampleState | ShortState:
+        progress, error = self.uploads.progress(folder), None
+        if not progress:
             try:
-                with self._analysing:
-                    analyze_sources(
-                        sources, path, loaded, crops, um_per_pixel, lambda done, _: setattr(job, "done", done)
-                    )
-                with self._claiming:
-                    del self._jobs[name]
-            except Exception as error:
-                job.error = str(error) or type(error).__name__
-                if not isinstance(error, SpermorphError | OSError):
-                    raise
-            finally:
-                shutil.rmtree(staged, ignore_errors=True)
+                with open_sample(folder).documents() as documents:
+                    return self.full_state(documents, folder, readable)
+            except SampleError as fault:
+                error = str(fault)
+        identity = folders.identity_of(folder)
+        name = identity.name if identity else folder.name
+        return ShortState(sample=name, address=BY_FOLDER + folder.name, progress=progress, error=error)
 
-        threading.Thread(target=work, daemon=True).start()
+    def _folder_of(self, name: str) -> Path:
+        """Where a name or an address leads. It never leads out of the served folder, by a link or otherwise."""
+        plain = name.removeprefix(BY_FOLDER)
+        folder = self.folder / plain
+        if plain == name:
+            require_allowed_name(name)
+        if folder.name != plain or plain == ".." or folder.is_symlink():
+            raise SampleError(f"{name!r} leads out of the folder of samples.")
+        found = self._find(name) if plain == name else folder
+        if found is None or not folders.has_database(found):
+            raise NotFoundError(f"There is no sample {plain!r}.")
+        return found
 
-
-def _staged(files: list[tuple[str, IO[bytes]]], folder: Path) -> list[Source]:
-    """A file's own name is only ever text; on the disk it goes by its number."""
-    folder.mkdir(parents=True)
-    for number, (_, content) in enumerate(files):
-        with (folder / str(number)).open("wb") as stream:
-            shutil.copyfileobj(content, stream)
-    return [(name, folder / str(number)) for number, name in enumerate(distinct_names([name for name, _ in files]))]
+    def _find(self, name: str) -> Path | None:
+        """The sample with this name of its own or, failing that, the one in a folder that a person named so."""
+        own = folders.identity_of(self.folder / name)
+        if own and own.name == name:
+            return (self.folder / name).resolve()
+        samples, key = folders.samples_in(self.folder), name_key(name)
+        namesakes = [folder for folder, identity in samples.items() if name_key(identity.name) == key]
+        by_folder = [folder for folder in samples if name_key(folder.name) == key]
+        if len(namesakes) > 1 and not set(namesakes) & set(by_folder):
+            listed = " and ".join(folder.name for folder in namesakes)
+            raise SampleError(f"The samples in the folders {listed} are all called {name}. Rename all but one.")
+        if namesakes:
+            return next((folder for folder in namesakes if folder in by_folder), namesakes[0])
+        # A folder that only keeps a renamed sample's first name must not answer for the next smear of that name.
+        renamed_by_hand = [folder for folder in by_folder if folder.name != samples[folder].first_folder]
+        unreadable = [self.folder / name] if folders.has_database(self.folder / name) and not own else []
+        return next(iter(renamed_by_hand + unreadable), None)

@@ -11,8 +11,8 @@ from spermorph.data.synthetic.sets import TRUTH, synth
 from spermorph.files import PathLike, require_vacant
 from spermorph.inference.model import load_model
 from spermorph.inference.rows import write_predictions
-from spermorph.lab.analysis import analyze
-from spermorph.lab.report import report
+from spermorph.lab.analysis.analyze import analyze
+from spermorph.lab.report_files import report
 from spermorph.lab.sample import open_sample
 from spermorph.training.train import train
 

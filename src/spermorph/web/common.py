@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from spermorph.lab.sample import Sample
 from spermorph.lab.workspace import Workspace
@@ -24,3 +24,9 @@ def _sample(name: str, workspace: Here) -> Sample:
 Opened = Annotated[Sample, Depends(_sample)]
 Number = Annotated[int, Field(ge=1, le=2**53)]
 Key = Annotated[int, Path(ge=1, le=2**53)]
+
+
+class Authored(BaseModel):
+    """A request that changes a sample."""
+
+    who: str = Field("", description="The person's name, for the record of changes.")

@@ -1,89 +1,132 @@
 """The routes that the review page uses."""
 
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
 
 from fastapi import APIRouter, Response
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
+from spermorph import who
 from spermorph.errors import ModelError
-from spermorph.lab import gallery, who
-from spermorph.lab.missed import add_cell
-from spermorph.lab.records import offered_labels
-from spermorph.lab.report import sign_off
+from spermorph.lab import gallery, records
+from spermorph.lab.analysis.add_cell import add_cell
+from spermorph.lab.reporting.report import Headline
+from spermorph.lab.review import random_check
+from spermorph.lab.review.locking import checked_name
+from spermorph.lab.review.verdicts import offered_labels
 from spermorph.lab.sample import Sample
-from spermorph.lab.summary import headline
-from spermorph.web.common import Here, Key, Number, Opened
+from spermorph.lab.store import cells, changes, fields, files
+from spermorph.lab.upload_queue import Progress
+from spermorph.lab.workspace import SampleState
+from spermorph.web.common import Authored, Here, Key, Number, Opened
 
 router = APIRouter(prefix="/api/samples/{name}", tags=["Review"])
 
 
-class Signed(BaseModel):
-    who: str = Field("", description="The person's name, for the record of changes.")
-
-
-class Page(Signed):
+class Selection(Authored):
     cells: list[Number] = Field(min_length=1)
     blind: bool = Field(False, description="A random check: the model's answers were hidden.")
 
 
-class Review(Page):
+class Review(Selection):
     labels: list[str] = Field([], description="Normal, or the defects with the primary one first.")
     excluded: str = ""
     complete: bool = Field(False, description="Every region was assessed.")
+    revision: Number | None = Field(None, description="Refuse if one of the cells has changed since this revision.")
 
 
-class Undo(Signed):
+class Confirmation(Selection):
+    shown: dict[int, str] = Field({}, description="Refuse if a cell's proposal is no longer its card's `shown`.")
+
+
+class Undo(Authored):
     change: Number
 
 
-class Check(Signed):
+class Check(Authored):
     size: Number
 
 
-class Place(Signed):
+class Place(Authored):
     field: Number
     x: float
     y: float
 
 
-class SignOff(Signed):
-    revision: Number | None = Field(None, description="Sign only if the sample is still at this revision.")
+class ReviewPage(BaseModel):
+    """All that the review page shows."""
+
+    state: SampleState
+    distrust_reason: str
+    labels: dict[str, str | None] = Field(description="The labels on offer, each with its region.")
+    skipped: list[records.SkippedFile]
+    fields: list[records.Field]
+    cells: list[gallery.Card]
 
 
-def _after(sample: Sample, change: int | None, cells: list[int], blind: bool = False) -> dict[str, Any]:
-    scoring = sample.scoring()
-    return {"change": change, "state": headline(scoring), "cells": gallery.cards(scoring, blind, set(cells))}
+class Changed(BaseModel):
+    """The answer to a change: its number, by which it can be undone, and the cells that it touched."""
+
+    change: int | None
+    state: Headline
+    distrust_reason: str
+    cells: list[gallery.Card]
+
+
+class Pulse(BaseModel):
+    """Differs from the last one if an open page should load the sample again."""
+
+    revision: int
+    waiting_files: int
+    progress: Progress | None
+
+
+def _changed(sample: Sample, change: int | None, touched: Collection[int] = (), blind: bool = False) -> Changed:
+    with sample.documents() as documents:
+        return Changed(
+            change=change,
+            state=documents.headline(),
+            distrust_reason=documents.scoring.distrust_reason,
+            cells=gallery.cards(documents.scoring, blind, set(touched)),
+        )
 
 
 def _jpeg(content: bytes) -> Response:
     return Response(content, media_type="image/jpeg")
 
 
+@router.get("/pulse")
+def pulse(workspace: Here, sample: Opened) -> Pulse:
+    progress = workspace.uploads.progress(sample.path)
+    with sample.reading() as db:
+        return Pulse(revision=changes.revision(db), waiting_files=files.count_waiting(db), progress=progress)
+
+
 @router.get("/cells")
-def list_cells(sample: Opened, blind: bool = False) -> JSONResponse:
-    scoring = sample.scoring()
-    return JSONResponse(
-        {
-            "state": headline(scoring),
-            "doubt": scoring.doubt,
-            "labels": {name: who.REGION_OF.get(name) for name in offered_labels(scoring.model)},
-            "unreadable": scoring.contents.unreadable,
-            "fields": gallery.fields(scoring),
-            "cells": gallery.cards(scoring, blind),
-        }
-    )
+def list_cells(workspace: Here, sample: Opened, blind: bool = False) -> ReviewPage:
+    with sample.reading() as db:
+        skipped = files.skipped(db)
+    with sample.documents() as documents:
+        scoring = documents.scoring
+        return ReviewPage(
+            state=workspace.full_state(documents, sample.path),
+            distrust_reason=scoring.distrust_reason,
+            labels={name: who.REGION_OF.get(name) for name in offered_labels(scoring.model)},
+            skipped=skipped,
+            fields=list(scoring.contents.fields.values()),
+            cells=gallery.cards(scoring, blind),
+        )
 
 
 @router.get("/cells/{cell}")
-def cell_details(sample: Opened, cell: Key) -> dict[str, Any]:
+def cell_details(sample: Opened, cell: Key) -> gallery.CellDetails:
     return gallery.details(sample, cell)
 
 
 @router.get("/cells/{cell}/tile.jpg")
 def cell_tile(sample: Opened, cell: Key) -> Response:
-    return _jpeg(sample.value("SELECT picture FROM tiles WHERE cell = ?", cell))
+    with sample.reading() as db:
+        return _jpeg(cells.tile(db, cell))
 
 
 @router.get("/cells/{cell}/whole.jpg")
@@ -93,50 +136,44 @@ def cell_with_tail(sample: Opened, cell: Key) -> Response:
 
 @router.get("/cells/{cell}/heat.jpg")
 def cell_heat_map(workspace: Here, sample: Opened, cell: Key) -> Response:
-    return _jpeg(gallery.heat_picture(sample, workspace.model_of(sample), cell))
+    return _jpeg(gallery.heat_picture(sample, workspace.models.of_sample(sample), cell))
 
 
 @router.get("/fields/{field}/preview.jpg")
 def field_preview(sample: Opened, field: Key) -> Response:
-    return _jpeg(sample.value("SELECT preview FROM pictures WHERE field = ?", field))
-
-
-@router.get("/history")
-def record_of_changes(sample: Opened) -> list[dict[str, Any]]:
-    return sample.history()
+    with sample.reading() as db:
+        return _jpeg(fields.preview(db, field))
 
 
 @router.post("/review")
-def review_cells(sample: Opened, body: Review) -> dict[str, Any]:
-    change = sample.review(body.cells, *body.labels, excluded=body.excluded, complete=body.complete, who=body.who)
-    return _after(sample, change, body.cells, body.blind)
+def review_cells(sample: Opened, body: Review) -> Changed:
+    change = sample.review(
+        body.cells, *body.labels, excluded=body.excluded, complete=body.complete, who=body.who, revision=body.revision
+    )
+    return _changed(sample, change, body.cells, body.blind)
 
 
 @router.post("/confirm")
-def confirm_page(sample: Opened, body: Page) -> dict[str, Any]:
-    return _after(sample, sample.confirm(body.cells, body.blind, body.who), body.cells, body.blind)
+def confirm_page(sample: Opened, body: Confirmation) -> Changed:
+    return _changed(sample, sample.confirm(body.cells, body.blind, body.who, body.shown), body.cells, body.blind)
 
 
 @router.post("/undo")
-def undo_change(sample: Opened, body: Undo) -> dict[str, Any]:
-    return _after(sample, sample.undo(body.change, body.who), [])
+def undo_change(sample: Opened, body: Undo) -> Changed:
+    return _changed(sample, sample.undo(body.change, body.who))
 
 
 @router.post("/check")
-def draw_random_check(sample: Opened, body: Check) -> dict[str, Any]:
-    sample.draw_check(body.size, body.who)
-    return _after(sample, None, [])
+def draw_random_check(sample: Opened, body: Check) -> Changed:
+    with sample.changing() as db:
+        change = random_check.draw_check(db, body.size, checked_name(body.who))
+    return _changed(sample, change)
 
 
 @router.post("/cells")
-def add_missed_cell(workspace: Here, sample: Opened, body: Place) -> dict[str, Any]:
+def add_missed_cell(workspace: Here, sample: Opened, body: Place) -> Changed:
     model = None
     with suppress(ModelError):
-        model = workspace.model_of(sample)
+        model = workspace.models.of_sample(sample)
     change, cell = add_cell(sample, model, body.field, body.x, body.y, body.who)
-    return _after(sample, change, [cell])
-
-
-@router.post("/sign-off")
-def sign_report(sample: Opened, body: SignOff) -> dict[str, Any]:
-    return sign_off(sample, body.who, body.revision)
+    return _changed(sample, change, [cell])

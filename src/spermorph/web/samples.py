@@ -1,114 +1,115 @@
-"""The routes for laboratory systems: classify crops, create a sample, fetch its report, learn from reviews."""
+"""The routes that make, list and repair samples."""
 
-import io
-import tempfile
-import zipfile
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from dataclasses import replace
 
-from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from spermorph.inference.model import DEFAULT, Upload
-from spermorph.inference.rows import records
-from spermorph.lab.adapt import adapt
-from spermorph.lab.report import documents
-from spermorph.lab.reviewed import dataset
-from spermorph.web.common import Here, Opened
+from spermorph.lab import records
+from spermorph.lab.analysis.accept import Batch
+from spermorph.lab.analysis.scale import parse_scale
+from spermorph.lab.analysis.sources import distinct_names
+from spermorph.lab.repair import SETTINGS, Repair, repair
+from spermorph.lab.store import changes, fields, files, settings
+from spermorph.lab.workspace import BY_FOLDER, SampleState, ShortState
+from spermorph.web.common import Authored, Here, Opened
+from spermorph.web.uploads import Received, ReceivedForm, described
 
-router = APIRouter(prefix="/api", tags=["Samples"])
-
-Scale = Annotated[float | None, Form(description="Leave it out if unknown; sizes are then in pixels.")]
-Crops = Annotated[bool, Form(description="Each image is one cell, not a field.")]
-
-_TYPES = {".html": "text/html", ".json": "application/json", ".csv": "text/csv"}
-_REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+router = APIRouter(prefix="/api/samples", tags=["Samples"])
 
 
-class Adaptation(BaseModel):
-    samples: list[str] = Field(min_length=1)
-    name: str = Field(description="The new model's.")
-    model: str = DEFAULT
+class MoreFields(BaseModel):
+    um_per_pixel: str | None = Field(None, description="The scale, as in 0.07. Without it, the sample's or none.")
+    crops: bool | None = Field(None, description="Each image is one cell. Without it, as the sample's last, or no.")
 
 
-@router.get("/models")
-def list_models(workspace: Here) -> list[str]:
-    return workspace.model_names()
+class NewSample(MoreFields):
+    name: str
+    model: str | None = Field(None, description="Without it, the laboratory's newest model, or else screen.")
 
 
-@router.post("/classify")
-def classify(workspace: Here, files: list[UploadFile], model: Annotated[str, Form()] = DEFAULT) -> list[dict[str, Any]]:
-    """A row for each crop, as `spermorph predict` writes. Up to 1,000 files."""
-    loaded = workspace.model(model)
-    return list(records(loaded, loaded.iter_predict(Upload(file.filename or "", file.file) for file in files)))
+class RepairRequest(Authored):
+    set: dict[str, str | float | bool] = Field({}, description=f"New values for any of: {', '.join(SETTINGS)}.")
+    remove: list[str] = Field([], description="Photographs, skipped files or waiting files, by name.")
+    restore: list[str] = []
+    reopen: bool = False
+    void: bool = False
+    reason: str = ""
 
 
-@router.get("/samples")
-def list_samples(workspace: Here) -> list[dict[str, Any]]:
-    return [workspace.state(name) for name in workspace.names()]
+class Setup(BaseModel):
+    """What can be repaired in a sample, as it stands."""
+
+    name: str
+    model: str
+    um_per_pixel: float | None
+    crops: bool
+    details: dict[str, str]
+    fields: list[records.Field]
+    skipped: list[records.SkippedFile]
+    waiting: list[str]
 
 
-@router.post("/samples", status_code=202)
-def create_sample(
-    workspace: Here,
-    name: Annotated[str, Form()],
-    files: list[UploadFile],
-    model: Annotated[str, Form()] = DEFAULT,
-    um_per_pixel: Scale = None,
-    crops: Crops = False,
-) -> dict[str, Any]:
-    """Start analysing up to 1,000 photographs. Ask for the sample's state until `progress` is null."""
-    workspace.analyze(name, ((file.filename or "", file.file) for file in files), True, model, crops, um_per_pixel)
-    return workspace.state(name)
+def _batch(form: ReceivedForm, values: MoreFields, is_crop: bool) -> Batch:
+    names = distinct_names([file.name for file in form.files])
+    sources = [replace(file, name=name) for file, name in zip(form.files, names, strict=True)]
+    return Batch(sources, is_crop if values.crops is None else values.crops, parse_scale(values.um_per_pixel))
 
 
-@router.post("/samples/{name}/fields", status_code=202)
-def add_fields(
-    workspace: Here, name: str, files: list[UploadFile], um_per_pixel: Scale = None, crops: Crops = False
-) -> dict[str, Any]:
+@router.get("")
+def list_samples(workspace: Here) -> list[SampleState | ShortState]:
+    return workspace.states()
+
+
+@router.post("", status_code=202, openapi_extra=described(NewSample))
+def create_sample(workspace: Here, form: Received) -> SampleState | ShortState:
+    """Accept photographs for analysis, which resumes after a restart. Ask for the state until `progress` is null."""
+    values = form.as_model(NewSample)
+    return workspace.state(workspace.create(values.name, _batch(form, values, is_crop=False), values.model))
+
+
+@router.post("/{name}/fields", status_code=202, openapi_extra=described(MoreFields))
+def add_fields(workspace: Here, sample: Opened, form: Received) -> SampleState | ShortState:
     """Add photographs to a sample. Corrections are kept, and a field that it already has counts once."""
-    workspace.analyze(name, ((file.filename or "", file.file) for file in files), False, None, crops, um_per_pixel)
+    workspace.add_fields(sample, _batch(form, form.as_model(MoreFields), sample_setup(sample).crops))
+    return workspace.state(BY_FOLDER + sample.path.name)
+
+
+@router.get("/{name}")
+def sample_state(workspace: Here, name: str) -> SampleState | ShortState:
     return workspace.state(name)
 
 
-@router.get("/samples/{name}")
-def sample_state(workspace: Here, name: str) -> dict[str, Any]:
-    return workspace.state(name)
+@router.get("/{name}/setup")
+def sample_setup(sample: Opened) -> Setup:
+    with sample.reading() as db:
+        photographs = list(fields.all_fields(db).values())
+        return Setup(
+            name=settings.identity(db).name,
+            model=settings.model(db).manifest.name,
+            um_per_pixel=settings.scale(db),
+            crops=bool(photographs) and photographs[-1].is_crop,
+            details=settings.details(db),
+            fields=photographs,
+            skipped=files.skipped(db),
+            waiting=[file.name for file in files.waiting(db)],
+        )
 
 
-@router.get("/samples/{name}/report")
-def report_values(sample: Opened) -> dict[str, Any]:
-    """The values of report.json as the sample stands."""
-    return sample.summary()
+@router.post("/{name}/repair")
+def repair_sample(workspace: Here, sample: Opened, body: RepairRequest) -> SampleState | ShortState:
+    """Do what `spermorph sample` does. An analysis that had stopped is then tried again."""
+    values: dict[str, object] = dict(body.set)
+    if "model" in values:
+        values["model"] = workspace.models.named(str(values["model"]))
+    repair(
+        sample, Repair(values, tuple(body.remove), tuple(body.restore), body.reopen, body.void, body.reason, body.who)
+    )
+    workspace.uploads.resume(sample.path)
+    return workspace.state(BY_FOLDER + sample.path.name)
 
 
-@router.get("/samples/{name}/files/{file}")
-def report_file(
-    sample: Opened,
-    file: Literal["report.html", "report.json", "report.fhir.json", "cells.csv"],
-    version: int | None = None,
-) -> Response:
-    """The report as the sample stands or, with `version`, as it was signed."""
-    headers = {"Content-Security-Policy": _REPORT_POLICY}
-    return Response(documents(sample, version)[file], media_type=_TYPES[Path(file).suffix], headers=headers)
-
-
-@router.post("/models", status_code=201)
-def adapt_model(workspace: Here, body: Adaptation) -> dict[str, Any]:
-    """Adapt a model to reviewed samples, and give its agreement before and after."""
-    paths = [workspace.sample(name).path for name in body.samples]
-    return adapt(paths, workspace.new_model(body.name), workspace.model(body.model))
-
-
-@router.get("/dataset.zip")
-def reviewed_dataset(workspace: Here, sample: Annotated[list[str], Query(min_length=1)]) -> Response:
-    """The samples' reviewed cells, ready for `spermorph train`."""
-    stream = io.BytesIO()
-    with (
-        tempfile.TemporaryDirectory(prefix=".", dir=workspace.folder) as scratch,
-        zipfile.ZipFile(stream, "w") as archive,
-    ):
-        folder = dataset([workspace.sample(name) for name in sample], Path(scratch) / "dataset")
-        for path in sorted(folder.rglob("*")):
-            archive.write(path, path.relative_to(folder))
-    return Response(stream.getvalue(), media_type="application/zip")
+@router.get("/{name}/history")
+def record_of_changes(sample: Opened) -> list[records.Change]:
+    with sample.reading() as db:
+        return changes.history(db)

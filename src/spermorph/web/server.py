@@ -12,11 +12,11 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from spermorph import __version__
-from spermorph.errors import NotFoundError, SpermorphError
+from spermorph.errors import ConflictError, NotFoundError, SpermorphError
 from spermorph.files import locked
 from spermorph.lab.sample import is_sample
 from spermorph.lab.workspace import Workspace
-from spermorph.web import review, samples
+from spermorph.web import laboratory, reports, review, samples
 from spermorph.web.guard import LOOPBACK, Guard
 
 # Windows takes these from its registry, where other programs often leave .js as plain text.
@@ -29,10 +29,10 @@ def make_app(workspace: Workspace, token: str | None = None) -> FastAPI:
     app = FastAPI(title="spermorph", version=__version__, docs_url=None, redoc_url=None)
     app.state.workspace = workspace
     app.add_middleware(Guard, token=token)
-    app.include_router(samples.router)
-    app.include_router(review.router)
+    for routes in (laboratory, samples, review, reports):
+        app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    for kind, status in ((NotFoundError, 404), (SpermorphError, 400), (OSError, 507)):
+    for kind, status in ((NotFoundError, 404), (ConflictError, 409), (SpermorphError, 400), (OSError, 507)):
         app.add_exception_handler(kind, _answering(status))
     return app
 
@@ -58,7 +58,7 @@ def serve(folder: Path, port: int, host: str, token: str | None, tell: Callable[
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, locked(folder, name=".serve.lock"):
         workspace = Workspace(folder)
-        workspace.discard_uploads()
+        workspace.recover()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         tell(
             f"Open {address}{'?token=TOKEN' * bool(token)} in a browser. Samples are kept in {folder}. Ctrl+C stops it."

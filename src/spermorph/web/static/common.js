@@ -2,7 +2,7 @@
 
 export const $ = (selector) => document.querySelector(selector);
 
-const SVG = new Set(["svg", "image", "circle"]);
+const SVG = new Set(["svg", "image", "circle", "polygon"]);
 
 export function element(tag, attributes = {}, ...children) {
   const made = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
@@ -14,12 +14,16 @@ export function element(tag, attributes = {}, ...children) {
   return made;
 }
 
+export const tableRow = (...contents) => element("tr", {}, ...contents.map((content) => element("td", {}, content)));
+export const options = (names) => names.map((name) => element("option", { value: name }, name));
+
 const UNREACHABLE = "The server does not answer, so this was not saved. Start spermorph serve again, then repeat it.";
 
 function refusal(status, text) {
   if (!text.startsWith("{")) return new Error(`The server failed (${status}). Its window says why.`);
   const { detail } = JSON.parse(text);
-  return new Error(Array.isArray(detail) ? detail.map((fault) => `${fault.loc.at(-1)}: ${fault.msg}`).join(". ") : detail);
+  const faults = Array.isArray(detail) ? detail.map((fault) => `${fault.loc.at(-1)}: ${fault.msg}`) : [detail];
+  return new Error(faults.join(". "));
 }
 
 export async function request(path, body) {
@@ -30,33 +34,64 @@ export async function request(path, body) {
 }
 
 // fetch cannot report an upload's progress.
-export function upload(path, form, progress = () => {}) {
+export function upload(path, form, progress) {
   return new Promise((resolve, reject) => {
     const sent = new XMLHttpRequest();
     sent.upload.onprogress = (event) => progress(event.loaded / event.total);
     sent.onload = () => (sent.status < 300 ? resolve() : reject(refusal(sent.status, sent.responseText)));
-    sent.onerror = () => reject(new Error(`${UNREACHABLE} More than 4 GB at once is also refused.`));
+    sent.onerror = () => reject(new Error(UNREACHABLE));
     sent.open("POST", path);
     sent.send(form);
   });
 }
 
-export function complain(error) {
-  // An open dialog covers the page, so the message goes inside it.
-  (document.querySelector("dialog[open]") ?? document.body).append($("#alert"));
-  $("#alert span").textContent = error?.message ?? "";
-  $("#alert").hidden = !error;
+// The server's constants: the cells required, the reasons to exclude, the limits of an upload, and the next model.
+export const rules = {};
+
+export async function loadRules() {
+  Object.assign(rules, await request("/api/rules"));
 }
 
-export const samplePath = (name) => `/api/samples/${encodeURIComponent(name)}`;
+// Shows an error until it is dismissed or replaced. With null, it clears the one that is shown.
+export function complain(error) {
+  // An open dialog covers the page, so the message goes inside it.
+  const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
+  (dialog ?? $("#alerts")).prepend($("#alert"));
+  $("#alert span").textContent = error?.message ?? "";
+  $("#alert").hidden = !error;
+  if (error) $("#alert").scrollIntoView({ block: "nearest" });
+}
+
+// Runs a form's work once, however often it is submitted meanwhile.
+export function onSubmit(form, work) {
+  const button = form.querySelector(".primary");
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (form.getAttribute("aria-busy") === "true") return;
+    complain(null);
+    form.setAttribute("aria-busy", true);
+    button.disabled = true;
+    try {
+      await work(new FormData(form));
+    } finally {
+      form.setAttribute("aria-busy", false);
+      button.disabled = false;
+    }
+  };
+}
+
+export const samplePath = (address) => `/api/samples/${encodeURIComponent(address)}`;
 export const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const isLocked = (state) => Boolean(state.signed || state.void);
 
 export function stageOf(state) {
-  if (state.unfinished) return "Analysis not finished";
+  if (state.void) return `Void, by ${state.void.name}`;
   if (state.signed) return `${capital(state.stage)}, signed by ${state.signed.name}`;
-  if (state.version > 1) return "Changed since sign-off";
-  return state.status === "withheld" ? "Needs review" : "Ready to sign";
+  if (state.unfinished) return state.progress ? "Analysing" : "Analysis not finished";
+  if (state.version > 1) return "Reopened";
+  return state.status === "withheld" || state.random_check.left ? "Needs review" : "Ready to sign";
 }
 
 export function resultOf(state) {

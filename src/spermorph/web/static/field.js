@@ -1,6 +1,6 @@
-// A whole field with its cells ringed, where missed cells and further photographs are added.
+// A whole field with its cells ringed, where missed cells are added.
 
-import { $, element, upload } from "./common.js";
+import { $, element, isLocked } from "./common.js";
 import { inTurn, kindOf, send, session } from "./session.js";
 
 let index = 0;
@@ -12,13 +12,20 @@ export function drawField(field, cells, onCell = () => {}) {
   const { width, height } = field;
   const rings = cells.map((cell) =>
     element("circle", {
-      cx: cell.x, cy: cell.y, r: 0.75 * cell.size,
+      cx: cell.x,
+      cy: cell.y,
+      r: 0.75 * cell.size,
       class: `${kindOf(cell)} ${cell.id === session.selected ? "selected" : ""}`,
       onclick: () => onCell(cell.id),
     }),
   );
   const picture = element("image", { href: `${session.path}/fields/${field.id}/preview.jpg`, width, height });
-  return element("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": field.name }, picture, ...rings);
+  return element(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": field.name },
+    picture,
+    ...rings,
+  );
 }
 
 export function showField(select) {
@@ -30,22 +37,31 @@ export function showField(select) {
 
 function render() {
   if (!$("#field-dialog").open) return;
+  index = Math.max(Math.min(index, session.fields.size - 1), 0);
   const field = current();
   $("#field-previous").disabled = index === 0;
   $("#field-next").disabled = index + 1 >= session.fields.size;
   $("#field-name").textContent = field ? `${field.name} (${index + 1} of ${session.fields.size})` : "No fields";
   $("#field").replaceChildren();
-  $("#add").hidden = !field || field.is_crop || session.blind;
-  if (!field) return void ($("#field-note").textContent = "None of the files could be read. Add photographs below.");
+  $("#add").hidden = !field || field.is_crop || session.blind || isLocked(session.state);
+  if (!field) {
+    $("#field-note").textContent = "The sample has no photographs. Add some under Repair.";
+    return;
+  }
   const legend = "A thick ring is a normal cell and a dashed ring an excluded one. ";
   const hint = $("#add").hidden ? "" : "Click the head of a missed cell to add it.";
   $("#field-note").textContent = (field.problem ? `No cells were found: ${field.problem}. ` : legend) + hint;
-  const drawn = drawField(field, [...session.cells.values()].filter((cell) => cell.field === field.id), (id) => {
-    $("#field-dialog").close();
-    choose(id);
-  });
+  const drawn = drawField(
+    field,
+    [...session.cells.values()].filter((cell) => cell.field === field.id),
+    (id) => {
+      $("#field-dialog").close();
+      choose(id);
+    },
+  );
   drawn.firstChild.onclick = (event) => {
-    if (!$("#add").hidden) add(new DOMPoint(event.clientX, event.clientY).matrixTransform(drawn.getScreenCTM().inverse()));
+    if (!$("#add").hidden)
+      add(new DOMPoint(event.clientX, event.clientY).matrixTransform(drawn.getScreenCTM().inverse()));
   };
   $("#field").append(drawn);
 }
@@ -69,13 +85,5 @@ $("#field-next").onclick = () => step(1);
 $("#add").onsubmit = (event) => {
   event.preventDefault();
   add({ x: event.target.x.valueAsNumber, y: event.target.y.valueAsNumber });
-};
-$("#more-fields").onchange = async ({ target }) => {
-  const form = new FormData();
-  for (const file of target.files) form.append("files", file);
-  form.set("crops", Boolean(current()?.is_crop));
-  target.value = "";
-  await upload(`${session.path}/fields`, form);
-  location.hash = "";
 };
 session.listeners.push(render);

@@ -1,116 +1,143 @@
 // The list of samples, a new sample, and learning from reviewed ones.
 
-import { $, complain, element, percent, request, resultOf, stageOf, upload } from "./common.js";
+import {
+  $,
+  element,
+  loadRules,
+  onSubmit,
+  options,
+  percent,
+  request,
+  resultOf,
+  rules,
+  stageOf,
+  tableRow,
+} from "./common.js";
+import { Picker } from "./picker.js";
 
+const WHILE_ANALYSING_MS = 400;
+const WHILE_IDLE_MS = 5000;
+
+const picker = new Picker($("#new .picker"));
 const ticked = new Set();
 let timer;
+let listed = "";
 
 export async function showHome() {
+  $("#new [name=name]").maxLength = $("#learn [name=name]").maxLength = rules.max_name;
   await Promise.all([listModels(), listSamples()]);
 }
 
-async function listModels(chosen = localStorage.getItem("model")) {
-  const names = await request("/api/models");
-  for (const select of document.querySelectorAll("select[name=model]")) {
-    select.replaceChildren(...names.map((name) => element("option", { value: name }, name)));
-    if (names.includes(chosen)) select.value = chosen;
+export function dropOnHome(files) {
+  picker.add(files);
+  $("#new [name=name]").focus();
+}
+
+// The laboratory's newest model is offered, unless the user has chosen another since that one was made.
+async function listModels() {
+  const [names] = await Promise.all([request("/api/models"), loadRules()]);
+  const choice = JSON.parse(localStorage.getItem("model-choice")) ?? {};
+  const stillHolds = choice.insteadOf === rules.next_model && names.includes(choice.name);
+  for (const select of document.querySelectorAll("#home select[name=model]")) {
+    select.replaceChildren(...options(names));
+    select.value = stillHolds ? choice.name : rules.next_model;
   }
 }
 
 async function listSamples() {
-  clearTimeout(timer);
   const states = await request("/api/samples");
-  $("#samples tbody").replaceChildren(...states.map(row));
+  showSamples(states);
+  waitAndList(states.some((state) => state.progress) ? WHILE_ANALYSING_MS : WHILE_IDLE_MS);
+}
+
+function waitAndList(milliseconds) {
+  clearTimeout(timer);
+  timer = setTimeout(() => {
+    if ($("#home").hidden) return;
+    // A server that is restarting is no fault of the user's, so the page just tries again.
+    if (document.hidden) waitAndList(WHILE_IDLE_MS);
+    else listSamples().catch(() => waitAndList(WHILE_IDLE_MS));
+  }, milliseconds);
+}
+
+function showSamples(states) {
+  if (JSON.stringify(states) === listed) return;
+  listed = JSON.stringify(states);
+  const learnable = new Set(
+    states.filter((state) => state.cells_reviewed && !state.void).map((state) => state.address),
+  );
+  for (const address of ticked) if (!learnable.has(address)) ticked.delete(address);
+  $("#samples tbody").replaceChildren(...states.map((state) => row(state, learnable.has(state.address))));
   $("#samples").hidden = !states.length;
   $("#no-samples").hidden = states.length > 0;
-  if (states.some((state) => state.progress) && !$("#home").hidden) timer = setTimeout(listSamples, 400);
 }
 
-function row(state) {
-  const { sample, progress, error } = state;
-  const cells = (...contents) => element("tr", {}, ...contents.map((content) => element("td", {}, content)));
+function row(state, isLearnable) {
+  const { sample, address, progress, error } = state;
   if (progress) {
     const bar = element("progress", { max: progress.total, value: progress.done, "aria-label": "Analysing" });
-    return cells("", sample, "Analysing", `${progress.done} of ${progress.total} images`, bar);
+    return tableRow("", sample, "Analysing", "", `${progress.done} of ${progress.total} images`, bar);
   }
-  if (!state.status) return cells("", sample, "Failed", "", error);
+  if (!state.status) return tableRow("", sample, "Cannot be opened", "", "", error);
   const tick = element("input", { type: "checkbox", "aria-label": `Learn from ${sample}` });
-  Object.assign(tick, { checked: ticked.has(sample), disabled: !state.cells_reviewed });
-  tick.onchange = () => (tick.checked ? ticked.add(sample) : ticked.delete(sample));
-  const link = element("a", { href: `#${encodeURIComponent(sample)}` }, sample + (state.synthetic ? " (synthetic)" : ""));
-  return cells(tick, link, stageOf(state), `${state.cells_reviewed} of ${state.cells_scored}`, error ?? resultOf(state));
-}
-
-function showChosen() {
-  const count = $("#files").files.length;
-  $("#chosen").textContent = count ? `${count} file${count > 1 ? "s" : ""} chosen` : "Drop photographs here, or choose them";
-}
-
-async function submitting(event, work) {
-  event.preventDefault();
-  complain(null);
-  const button = event.target.querySelector(".primary");
-  button.disabled = true;
-  try {
-    await work(new FormData(event.target));
-  } finally {
-    button.disabled = false;
-    $("#sending").hidden = true;
-  }
+  Object.assign(tick, { checked: ticked.has(address), disabled: !isLearnable });
+  tick.onchange = () => (tick.checked ? ticked.add(address) : ticked.delete(address));
+  const link = element(
+    "a",
+    { href: `#${encodeURIComponent(address)}` },
+    sample + (state.synthetic ? " (synthetic)" : ""),
+  );
+  const copy = state.copy_of ? `The folder ${address.slice(1)} is a copy of ${state.copy_of}` : "";
+  const name = element("div", {}, link, element("div", { class: "caution" }, copy));
+  const reviewed = `${state.cells_reviewed} of ${state.cells_scored}`;
+  return tableRow(tick, name, stageOf(state), state.model, reviewed, error ?? resultOf(state));
 }
 
 function tickedSamples() {
-  if (!ticked.size) throw new Error("Tick at least one sample in the list. A sample can be ticked once it has reviewed cells.");
-  return [...ticked];
+  if (ticked.size) return [...ticked];
+  throw new Error("Tick at least one sample in the list. A sample can be ticked once it has reviewed cells.");
 }
 
-$("#files").onchange = showChosen;
-addEventListener("dragover", (event) => {
-  event.preventDefault();
-  document.body.classList.add("dragging");
-});
-addEventListener("dragleave", () => document.body.classList.remove("dragging"));
-addEventListener("drop", (event) => {
-  event.preventDefault();
-  document.body.classList.remove("dragging");
-  if ($("#home").hidden || !event.dataTransfer.files.length) return;
-  $("#files").files = event.dataTransfer.files;
-  showChosen();
-  $("#new [name=name]").focus();
+function showScores(name, scores) {
+  const line = (title, key) => tableRow(title, percent(scores.before[key]), percent(scores.after[key]));
+  const table = element(
+    "table",
+    {},
+    element("tr", {}, ...["", "Before", "After"].map((text) => element("th", {}, text))),
+    line("Agreement", "agreement"),
+    line("Normal cells found", "sensitivity"),
+    line("Abnormal called normal", "false_normal"),
+  );
+  const sentences = [`${scores.n} cells, cross-validated by ${scores.grouped_by}.`];
+  if (scores.in_base_network) {
+    sentences.push(`The base network was trained on ${scores.in_base_network} of them, which flatters both columns.`);
+  }
+  sentences.push(
+    scores.automatic
+      ? `${name} is precise enough to give an automatic figure.`
+      : `${name} ranks cells for review but gives no automatic figure: ${scores.withheld_because}. Review more samples.`,
+  );
+  $("#learned").replaceChildren(table, element("p", { class: "quiet" }, sentences.join(" ")));
+}
+
+$("#new [name=model]").onchange = ({ target }) => {
+  localStorage.setItem("model-choice", JSON.stringify({ name: target.value, insteadOf: rules.next_model }));
+};
+
+onSubmit($("#new"), async (form) => {
+  form.set("name", form.get("name").trim());
+  await picker.send("/api/samples", form);
+  $("#new [name=name]").value = "";
+  await listSamples();
 });
 
-$("#new").onsubmit = (event) =>
-  submitting(event, async (form) => {
-    form.set("name", form.get("name").trim());
-    form.set("um_per_pixel", form.get("um_per_pixel").trim().replace(",", "."));
-    localStorage.setItem("model", form.get("model"));
-    $("#sending").hidden = false;
-    await upload("/api/samples", form, (share) => ($("#sending").value = share));
-    $("#files").value = $("#new [name=name]").value = "";
-    showChosen();
-    await listSamples();
-  });
-
-$("#learn").onsubmit = (event) =>
-  submitting(event, async (form) => {
-    const name = form.get("name").trim();
-    const scores = await request("/api/models", { samples: tickedSamples(), name, model: form.get("model") });
-    const line = (title, key) =>
-      element("tr", {}, ...[title, percent(scores.before[key]), percent(scores.after[key])].map((text) => element("td", {}, text)));
-    $("#learned").replaceChildren(
-      element("table", {},
-        element("tr", {}, ...["", "Before", "After"].map((text) => element("th", {}, text))),
-        line("Agreement", "agreement"), line("Normal cells found", "sensitivity"), line("Abnormal called normal", "false_normal")),
-      element("p", { class: "quiet" },
-        `${scores.n} cells, cross-validated by ${scores.grouped_by}. `,
-        scores.automatic
-          ? `${name} is precise enough to give an automatic figure.`
-          : `${name} ranks cells for review but gives no automatic figure: ${scores.withheld_because}. Review more samples.`),
-    );
-    await listModels(name);
-  });
+onSubmit($("#learn"), async (form) => {
+  const name = form.get("name").trim();
+  showScores(name, await request("/api/models", { samples: tickedSamples(), name, model: form.get("model") }));
+  await listModels();
+});
 
 $("#export").onclick = async () => {
-  const query = new URLSearchParams(tickedSamples().map((name) => ["sample", name]));
+  const query = new URLSearchParams(tickedSamples().map((address) => ["sample", address]));
   element("a", { href: `/api/dataset.zip?${query}`, download: "reviewed-cells.zip" }).click();
 };

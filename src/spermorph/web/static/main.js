@@ -1,17 +1,24 @@
-import { $, complain } from "./common.js";
-import { showHome } from "./home.js";
+// Shows the list of samples or one sample, as the address says, and passes dropped files to the one that is shown.
+
+import { $, complain, loadRules } from "./common.js";
+import { dropOnHome, showHome } from "./home.js";
+import { showVerdictButtons } from "./panel.js";
+import { droppedFiles } from "./picker.js";
+import { dropOnSample } from "./repair.js";
 import { showReview } from "./review.js";
+import { close } from "./session.js";
 
 function route() {
-  const name = decodeURIComponent(location.hash.slice(1));
+  const address = decodeURIComponent(location.hash.slice(1));
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   complain(null);
-  $("#home").hidden = Boolean(name);
-  $("#review").hidden = !name;
+  close();
+  $("#home").hidden = Boolean(address);
+  $("#review").hidden = !address;
   $("#stage").hidden = true;
-  $("#title").textContent = name;
-  document.title = name ? `${name} · spermorph` : "spermorph";
-  return name ? showReview(name) : showHome();
+  $("#title").textContent = $("#model").textContent = "";
+  document.title = "spermorph";
+  return address ? showReview(address) : showHome();
 }
 
 $("#who").value = localStorage.getItem("who") ?? "";
@@ -19,5 +26,21 @@ $("#who").oninput = () => localStorage.setItem("who", $("#who").value);
 $("#alert button").onclick = () => complain(null);
 for (const button of document.querySelectorAll(".close")) button.onclick = () => button.closest("dialog").close();
 addEventListener("unhandledrejection", (event) => complain(event.reason));
-addEventListener("hashchange", route);
-route();
+addEventListener("dragover", (event) => {
+  event.preventDefault();
+  document.body.classList.add("dragging");
+});
+addEventListener("dragleave", () => document.body.classList.remove("dragging"));
+addEventListener("drop", async (event) => {
+  event.preventDefault();
+  document.body.classList.remove("dragging");
+  if (!event.dataTransfer.types.includes("Files")) return;
+  const deliver = $("#home").hidden ? dropOnSample : dropOnHome;
+  await deliver(await droppedFiles(event.dataTransfer));
+});
+
+loadRules().then(() => {
+  showVerdictButtons();
+  addEventListener("hashchange", route);
+  return route();
+});

@@ -1,51 +1,98 @@
 // Beside the gallery: one cell, and what can be said about it.
 
-import { $, capital, element, request } from "./common.js";
+import { $, capital, element, isLocked, request, rules } from "./common.js";
 import { drawField } from "./field.js";
-import { inTurn, isNormal, send, session } from "./session.js";
+import { inTurn, isNormal, revisionSeen, send, session } from "./session.js";
 
 const ABNORMAL = { labels: ["Abnormal"] };
-const defectsOf = (cell) => cell.labels.filter((name) => session.labels[name]);
+const REGION_KEYS = { head: "h", midpiece: "m", tail: "t", cytoplasm: "c" };
+const EXCLUSION_KEYS = { debris: "x", overlap: "o", edge: "e", "loose head": "l", pinhead: "p" };
+const DETAILS_DELAY_MS = 80;
+
+const regionOf = (name) => session.labels[name];
+const isBehindTheNeck = (name) => ["tail", "cytoplasm"].includes(regionOf(name));
 
 // A defect that the model only proposed is replaced; one that the reviewer gave is joined by the next.
 function toggled(cell, name, matches = (other) => other === name) {
-  const held = cell.reviewed ? defectsOf(cell) : [];
-  const labels = held.some(matches) ? held.filter((other) => !matches(other)) : [...held, name];
-  return labels.length ? { labels, complete: cell.complete } : ABNORMAL;
+  const held = cell.reviewed ? cell.labels.filter((other) => regionOf(other) || other === "Abnormal") : [];
+  if (held.some(matches)) {
+    const labels = held.filter((other) => !matches(other));
+    return labels.length ? { labels, complete: cell.complete } : ABNORMAL;
+  }
+  // A reviewer's Abnormal stays beside a tail's defect, or the head and neck would silently count as normal.
+  const located = isBehindTheNeck(name) ? held : held.map((other) => (other === "Abnormal" ? name : other));
+  return { labels: [...new Set([...located, name])], complete: cell.complete };
 }
 
-function region(title, name) {
-  const matches = (other) => session.labels[other] === session.labels[name];
-  return { title, holds: (cell) => cell.labels.some(matches), next: (cell) => toggled(cell, name, matches) };
+function regionVerdict(name, region) {
+  const matches = (other) => regionOf(other) === region;
+  return {
+    title: capital(region),
+    holds: (cell) => cell.labels.some(matches),
+    next: (cell) => toggled(cell, name, matches),
+  };
 }
 
-function exclusion(reason) {
+function exclusionVerdict(reason) {
   const holds = (cell) => cell.excluded === reason;
   return { title: capital(reason), holds, next: (cell) => (holds(cell) ? ABNORMAL : { excluded: reason }) };
 }
 
+// What each key says about a cell. The regions and the reasons to exclude are added once the server has named them.
 export const VERDICTS = {
-  n: { title: "Normal", holds: isNormal, next: (cell) => (cell.reviewed && isNormal(cell) ? ABNORMAL : { labels: ["Normal"] }) },
+  n: {
+    title: "Normal",
+    holds: isNormal,
+    next: (cell) => ({ labels: ["Normal"], complete: isNormal(cell) && cell.complete }),
+  },
   a: { title: "Abnormal", holds: (cell) => !cell.excluded && !isNormal(cell), next: () => ABNORMAL },
-  f: { title: "All regions seen", holds: (cell) => cell.complete, next: (cell) => ({ ...cell, complete: !cell.complete }) },
-  h: { ...region("Head", "HeadDefect"), newLine: true },
-  m: region("Midpiece", "MidpieceDefect"),
-  t: region("Tail", "TailDefect"),
-  c: region("Cytoplasm", "ExcessCytoplasm"),
-  x: { ...exclusion("debris"), newLine: true },
-  o: exclusion("overlap"),
-  e: exclusion("edge"),
-  l: exclusion("loose head"),
-  p: exclusion("pinhead"),
+  f: {
+    title: "All regions seen",
+    holds: (cell) => cell.complete,
+    next: (cell) => ({ ...cell, complete: !cell.complete }),
+  },
 };
 
+export function showVerdictButtons() {
+  const defects = Object.entries(rules.unnamed_defects);
+  const lines = [
+    Object.entries(VERDICTS),
+    defects.map(([name, region]) => [REGION_KEYS[region], regionVerdict(name, region)]),
+    rules.exclusions.map((reason) => [EXCLUSION_KEYS[reason], exclusionVerdict(reason)]),
+  ];
+  for (const line of lines) {
+    for (const [key, verdict] of line) {
+      VERDICTS[key] = verdict;
+      const label = [`${verdict.title} `, element("kbd", {}, key.toUpperCase())];
+      $("#verdicts").append(element("button", { id: `key-${key}`, onclick: () => decide(verdict) }, ...label));
+    }
+    $("#verdicts").append(element("hr"));
+  }
+}
+
+// Each cell's last refusal. Keys that were pressed on the cell before it came are dropped with the refused one.
+const refusedAt = new Map();
+
 export function decide(verdict) {
-  const id = session.selected;
+  const [id, pressed] = [session.selected, performance.now()];
   if (!id) return;
-  inTurn(() => {
+  return inTurn(async () => {
+    requireUnlocked();
+    if (refusedAt.get(id) > pressed) return;
+    if (!session.cells.has(id)) throw new Error(`Cell ${id} has left the sample, so your change was not saved.`);
     const { labels, excluded, complete } = verdict.next(session.cells.get(id));
-    return send("review", { cells: [id], labels, excluded, complete });
+    try {
+      await send("review", { cells: [id], labels, excluded, complete, revision: revisionSeen(id, pressed) });
+    } catch (error) {
+      refusedAt.set(id, performance.now());
+      throw new Error(`Cell ${id} was not saved. ${error.message}`);
+    }
   });
+}
+
+export function requireUnlocked() {
+  if (!isLocked(session.state)) return;
+  throw new Error(`This sample is ${session.state.void ? "void" : "signed"} and locked. To correct it, press Reopen.`);
 }
 
 let heat = false;
@@ -62,14 +109,17 @@ export function showPanel() {
   $("#panel").style.visibility = cell ? "" : "hidden";
   if (!cell) return;
   const hot = heat && !session.blind;
-  $("#cell-title").textContent = `Cell ${cell.id}`;
+  const locked = isLocked(session.state);
+  $("#cell-title").textContent = `Cell ${cell.id}${cell.reviewer ? ` · ${cell.reviewer}` : ""}`;
   $("#heat").disabled = session.blind;
   $("#heat").setAttribute("aria-pressed", hot);
-  for (const [key, verdict] of Object.entries(VERDICTS)) $(`#key-${key}`).setAttribute("aria-pressed", verdict.holds(cell));
-  const named = Object.keys(session.labels).filter((name) => !/^(Normal|Abnormal|Excess.*)$|Defect$/.test(name));
-  const options = named.map((name) => element("option", { value: name }, (cell.labels.includes(name) ? "✓ " : "") + name));
-  $("#named").replaceChildren(element("option", { value: "" }, "Add or remove…"), ...options);
-  const wanted = [session.path, cell.id, hot, session.blind].join();
+  for (const [key, verdict] of Object.entries(VERDICTS)) {
+    $(`#key-${key}`).setAttribute("aria-pressed", verdict.holds(cell));
+    $(`#key-${key}`).disabled = locked;
+  }
+  showNamedDefects(cell, locked);
+  const field = session.fields.get(cell.field);
+  const wanted = [session.path, cell.id, hot, session.blind, field.um_per_pixel, session.state.model].join();
   if (wanted === shown) return;
   shown = wanted;
   // Until the new cell's picture is here, the last one's must not pass for it.
@@ -77,34 +127,44 @@ export function showPanel() {
   $("#sizes").replaceChildren();
   $("#votes").textContent = "";
   clearTimeout(timer);
-  timer = setTimeout(() => showDetails(cell, hot, wanted), 80);
+  const { path } = session;
+  timer = setTimeout(() => path === session.path && showDetails(cell, field, hot, wanted), DETAILS_DELAY_MS);
 }
 
-async function showDetails(cell, hot, wanted) {
+function showNamedDefects(cell, locked) {
+  const isNamed = (name) => !["Normal", "Abnormal"].includes(name) && !(name in rules.unnamed_defects);
+  const names = Object.keys(session.labels).filter(isNamed);
+  const titles = ["Add or remove…", ...names.map((name) => (cell.labels.includes(name) ? `✓ ${name}` : name))];
+  $("#named").disabled = locked;
+  // Someone else's change must not close the list while it is open.
+  if (titles.join() === [...$("#named").options].map((option) => option.text).join()) return;
+  $("#named").replaceChildren(...["", ...names].map((value, index) => element("option", { value }, titles[index])));
+}
+
+async function showDetails(cell, field, hot, wanted) {
   $("#whole").src = `${session.path}/cells/${cell.id}/${hot ? "heat" : "whole"}.jpg`;
-  $("#place").replaceChildren(drawField(session.fields.get(cell.field), [cell]));
-  const { measurements, unit, model } = await request(`${session.path}/cells/${cell.id}`);
+  $("#place").replaceChildren(drawField(field, [cell]));
+  const { measurements, legend, model } = await request(`${session.path}/cells/${cell.id}`);
   if (wanted !== shown) return;
-  const units = { length: unit, width: unit, area: `${unit}²` };
-  $("#sizes").replaceChildren(
-    ...Object.entries(measurements).flatMap(([name, value]) => [
-      element("dt", {}, capital(name.replace("_share", ""))),
-      element("dd", {}, units[name] ? `${value.toFixed(unit === "px" ? 0 : 1)} ${units[name]}` : value.toFixed(2)),
-    ]),
-  );
-  if (session.blind || !model) return void ($("#votes").textContent = "The model's answer is hidden.");
-  const top = Object.entries(model.probabilities).sort((a, b) => b[1] - a[1]).slice(0, 3);
-  const votes = model.votes ? ` Route: ${model.route}. ${model.votes}.` : "";
-  $("#votes").textContent = `Model: ${top.map(([name, share]) => `${name} ${Math.round(100 * share)}%`).join(", ")}.${votes}`;
+  const entry = ([name, value]) => {
+    const { title, unit } = legend[name];
+    const digits = unit.startsWith("µm") ? 1 : unit ? 0 : 2;
+    return [element("dt", {}, title), element("dd", {}, `${value.toFixed(digits)} ${unit}`)];
+  };
+  $("#sizes").replaceChildren(...Object.entries(measurements).flatMap(entry));
+  $("#votes").textContent = session.blind || !model ? "The model's answer is hidden." : votesOf(model);
 }
 
-for (const [key, verdict] of Object.entries(VERDICTS)) {
-  if (verdict.newLine) $("#verdicts").append(element("hr"));
-  const label = [`${verdict.title} `, element("kbd", {}, key.toUpperCase())];
-  $("#verdicts").append(element("button", { id: `key-${key}`, onclick: () => decide(verdict) }, ...label));
+function votesOf(model) {
+  const likeliest = Object.entries(model.probabilities).sort((a, b) => b[1] - a[1]);
+  const shares = likeliest.slice(0, 3).map(([name, share]) => `${name} ${Math.round(100 * share)}%`);
+  return `Model: ${shares.join(", ")}.${model.votes ? ` Route: ${model.route}. ${model.votes}.` : ""}`;
 }
+
 $("#heat").onclick = toggleHeat;
-$("#named").onchange = ({ target: { value: name } }) => {
-  decide({ next: (cell) => (session.labels[name] ? toggled(cell, name) : { labels: [name] }) });
+$("#named").onchange = ({ target }) => {
+  const name = target.value;
+  target.value = "";
   $("#gallery").focus();
+  if (name) decide({ next: (cell) => (regionOf(name) ? toggled(cell, name) : { labels: [name] }) });
 };

@@ -1,51 +1,126 @@
-// The report's files, the record of changes, and the sign-off.
+// The report's files and versions, the record of changes, and signing, reopening and voiding.
 
-import { $, element, request, resultOf } from "./common.js";
+import { $, complain, element, onSubmit, request, resultOf, tableRow } from "./common.js";
 import { inTurn, load, session } from "./session.js";
 
 const FILES = { "report.html": "HTML", "report.json": "JSON", "cells.csv": "CSV", "report.fhir.json": "FHIR" };
+const LONGEST_DETAIL = 200;
+const STEPS = {
+  reopen: {
+    title: "Reopen",
+    note: "The signed version is kept. The corrected one will give your name and reason, and say what changed.",
+  },
+  void: {
+    title: "Void the sample",
+    note: "Its result is withdrawn and the sample is locked. Nothing is deleted, and it can be reopened.",
+  },
+};
 
-function downloads(title, version) {
+// The server names each download, with its version and whether that still stands.
+function downloads(title, version, withdrawn) {
   const address = (file) => `${session.path}/files/${file}${version ? `?version=${version}` : ""}`;
-  const links = Object.entries(FILES).map(([file, kind]) => element("a", { href: address(file), download: `${session.name}-${file}` }, kind));
-  const open = element("a", { href: address("report.html"), target: "_blank" }, "Open");
-  return element("div", { class: "row" }, element("b", {}, title), open, ...links);
+  const links = Object.entries(FILES).map(([file, kind]) => element("a", { href: address(file), download: "" }, kind));
+  const page = version ? `${session.path}/versions/${version}` : address("report.html");
+  const heading = element("div", {}, element("b", {}, title), element("div", { class: "caution" }, withdrawn ?? ""));
+  return element("div", { class: "row" }, heading, element("a", { href: page, target: "_blank" }, "Open"), ...links);
 }
 
-$("#open-report").onclick = () =>
-  inTurn(async () => {
-    const [changes] = await Promise.all([request(`${session.path}/history`), load()]);
-    const signed = changes.filter((change) => change.kind === "sign-off");
-    $("#downloads").replaceChildren(
-      ...(session.state.signed ? [] : [downloads("As it stands, not signed")]),
-      ...signed.map((change, index) => downloads(`Version ${index + 1}, signed by ${change.who}`, index + 1)).reverse(),
-    );
-    const row = ({ time, who, kind, detail }) => [time.slice(0, 16).replace("T", "\u00a0"), who, `${kind}: ${detail.slice(0, 160)}`];
-    $("#history").replaceChildren(...changes.reverse().map((change) => element("tr", {}, ...row(change).map((text) => element("td", {}, text)))));
-    $("#report-dialog").showModal();
-  });
+function historyRow({ time, who, kind, detail, reason }) {
+  const what = [kind, detail.slice(0, LONGEST_DETAIL)].filter(Boolean).join(": ");
+  return tableRow(time.slice(0, 16).replace("T", "\u00a0"), who, reason ? `${what} (${reason})` : what);
+}
 
-let seen;
+async function showReport() {
+  const [changes, versions] = await Promise.all(
+    ["history", "versions"].map((part) => request(`${session.path}/${part}`)),
+  );
+  await load();
+  const { state } = session;
+  const signed = versions.map(({ sign_off: { version, name }, withdrawn }) =>
+    downloads(`Version ${version}, signed by ${name}`, version, withdrawn),
+  );
+  const present = state.signed
+    ? []
+    : [downloads(state.void ? "The notice that it is void" : "As it stands, not signed")];
+  $("#downloads").replaceChildren(...present, ...signed.reverse());
+  $("#history").replaceChildren(...changes.reverse().map(historyRow));
+  $("#report-dialog").showModal();
+}
 
-$("#open-sign").onclick = () =>
-  inTurn(async () => {
-    await load();
-    const { state } = session;
-    seen = state.revision;
-    const short = state.enough_cells ? "" : " That is fewer than the 200 required.";
-    $("#sign-summary").textContent = `${resultOf(state)}. A person reviewed ${state.cells_reviewed} of ${state.cells_scored} cells.${short}`;
-    $("#sign").who.value = $("#who").value;
+let previewedRevision;
+
+async function showSignOff(setConflictsAside) {
+  const body = { who: $("#who").value, set_conflicts_aside: setConflictsAside };
+  const { report, remarks, obstacle, sheet_problem } = await request(`${session.path}/sign-off/preview`, body);
+  await load();
+  if (report.signed) {
+    $("#sign-dialog").close();
+    return;
+  }
+  previewedRevision = report.revision;
+  const form = $("#sign");
+  const needsReason = report.warnings.some((warning) => warning.needs_reason);
+  const patient = [report.sample, report.details.patient_name, report.details.patient_id].filter(Boolean).join(", ");
+  $("#sign-summary").replaceChildren(
+    element("b", {}, `${patient}: ${resultOf(report)}.`),
+    ` A person reviewed ${report.cells_reviewed} of ${report.cells_scored} cells. `,
+    element("a", { href: `${session.path}/files/report.html`, target: "_blank" }, "Read the report"),
+  );
+  const warnings = report.warnings.map(({ text, needs_reason }) =>
+    element("li", { class: needs_reason ? "grave" : "" }, text),
+  );
+  $("#sign-warnings").replaceChildren(...warnings, ...remarks.map((remark) => element("li", {}, remark)));
+  $("#sign-warnings").hidden = !$("#sign-warnings").children.length;
+  $("#sign-obstacle").textContent = sheet_problem || obstacle;
+  $("#keep-reviews").hidden = !sheet_problem;
+  $("#signature").hidden = $("#signature").disabled = Boolean(sheet_problem || obstacle);
+  $("#sign-reason").hidden = !needsReason;
+  form.reason.required = needsReason;
+  if (!$("#sign-dialog").open) {
+    form.who.value = $("#who").value;
+    form.reason.value = "";
     $("#sign-dialog").showModal();
-  });
+    (form.who.value && needsReason ? form.reason : form.who).focus();
+  }
+}
 
-$("#sign").onsubmit = (event) => {
-  event.preventDefault();
+let step;
+
+export function askForReason(kind) {
+  step = kind;
+  $("#step-title").textContent = $("#step .primary").textContent = STEPS[kind].title;
+  $("#step-note").textContent = STEPS[kind].note;
+  $("#step").who.value = $("#who").value;
+  $("#step").reason.value = "";
+  $("#step-dialog").showModal();
+}
+
+$("#open-report").onclick = () => inTurn(showReport);
+$("#open-sign").onclick = () => inTurn(() => showSignOff(false));
+$("#keep-reviews").onclick = () => inTurn(() => showSignOff(true));
+$("#reopen").onclick = () => askForReason("reopen");
+
+onSubmit($("#sign"), (form) =>
   inTurn(async () => {
+    const body = { who: form.get("who"), reason: form.get("reason"), revision: previewedRevision };
     try {
-      await request(`${session.path}/sign-off`, { who: event.target.who.value, revision: seen });
-    } finally {
-      $("#sign-dialog").close();
-      await load();
+      await request(`${session.path}/sign-off`, body);
+    } catch (error) {
+      // The signer sees the report as it now is, and can sign that.
+      await showSignOff(false).catch(() => {});
+      throw error;
     }
-  });
-};
+    $("#sign-dialog").close();
+    complain(null);
+    session.undoable = [];
+    await load();
+  }),
+);
+
+onSubmit($("#step"), (form) =>
+  inTurn(async () => {
+    await request(`${session.path}/repair`, { [step]: true, who: form.get("who"), reason: form.get("reason") });
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    await load();
+  }),
+);

@@ -1,0 +1,1 @@
+"""Learning from a laboratory's reviews: its own model, and a dataset for training."""

@@ -1,0 +1,47 @@
+"""`dataset`: reviewed cells as a dataset for `train`."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from spermorph.data.dataset import SYNTHETIC_PREFIX
+from spermorph.files import PathLike, atomic_folder, require_vacant, write_csv
+from spermorph.imaging import decode
+from spermorph.lab.adaptation.reviewed_cells import class_of, reviewed_cells, without_overlap
+from spermorph.lab.reporting.build import is_synthetic
+from spermorph.lab.review.sheet_edits import Entries
+from spermorph.lab.sample import Sample
+
+_NOT_IN_NAMES = re.compile(r"[^\w -]")
+_HEADER = ("path", "label", "patient", "from_sample", "defects", "all_regions")
+
+
+def dataset(samples: PathLike | Sample | Iterable[PathLike | Sample], out: PathLike) -> Path:
+    """Write reviewed cells as class folders, with each sample as a patient, ready for `train`. Returns `out`.
+
+    In labels.csv, `label` is a cell's one class, and `defects` has all of its defects, joined by `+`.
+
+    Args:
+        samples: The folders of reviewed samples.
+        out: A new or empty folder.
+    """
+    given = [samples] if isinstance(samples, str | os.PathLike | Sample) else samples
+    listed = [reviewed_cells(sample) for sample in given]
+    require_vacant(Path(out))
+    labels = iter(without_overlap([class_of(verdict) for one in listed for verdict in one.verdicts]))
+    rows = []
+    with atomic_folder(Path(out)) as folder:
+        for number, one in enumerate(listed, 1):
+            contents, patient = one.scoring.contents, f"sample-{number}"
+            prefix = SYNTHETIC_PREFIX if is_synthetic(contents) else ""
+            # One framing serves all, or a network could learn the framing and with it the sample.
+            for cell, verdict, frame in zip(one.cells, one.verdicts, one.frames(listed[0].scoring.model), strict=True):
+                label = next(labels)
+                path = f"{patient}/{_NOT_IN_NAMES.sub('-', label)}/{prefix}cell-{cell.id}.png"
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_bytes(decode.encode(frame.crop, ".png"))
+                all_regions = Entries.of(verdict, reviewed=True).all_regions
+                rows.append([path, label, patient, contents.identity.name, "+".join(verdict.defects), all_regions])
+        write_csv(folder / "labels.csv", _HEADER, rows)
+    return Path(out)

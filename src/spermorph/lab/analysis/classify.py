@@ -1,0 +1,72 @@
+"""Showing cells to a model, and storing what it says."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from spermorph import taxonomy
+from spermorph.imaging.decode import Image
+from spermorph.imaging.framing import Frame, frame
+from spermorph.imaging.heads import Head
+from spermorph.imaging.views import cut_views
+from spermorph.inference.manifest import Manifest
+from spermorph.inference.model import Model, Views
+from spermorph.lab.records import CellPrediction
+from spermorph.lab.store import cells
+from spermorph.lab.store.database import Connection
+from spermorph.parallel import batches
+
+_NORMAL_RATIO = 1.5
+
+
+@dataclass(frozen=True)
+class CellInput:
+    """A cell as a model is shown it. `ovalness` ranks the cells for a model that has no Normal class."""
+
+    views: Views
+    tail_cut: bool
+    ovalness: float
+
+
+@dataclass(frozen=True)
+class Classified:
+    """What the model of this checksum says of a cell. `details` has its probabilities and votes."""
+
+    model: str
+    prediction: CellPrediction
+    details: dict[str, Any]
+
+    def store(self, db: Connection, cell: int) -> None:
+        cells.add_prediction(db, cell, self.model, self.prediction, self.details)
+
+
+def framed(model: Manifest, image: Image, is_crop: bool, head: Head) -> Frame:
+    """Cut a cell out as the model's training crops were cut."""
+    return Frame(image, head) if is_crop else frame(image, head, model.head_lengths, "tail" in model.assessed)
+
+
+def cell_input(model: Model, image: Image, is_crop: bool, head: Head, measurements: Mapping[str, float]) -> CellInput:
+    cell = framed(model.manifest, image, is_crop, head)
+    ovalness = measurements.get("ellipticity", 0) / (1 + abs(measurements.get("ratio", 0) - _NORMAL_RATIO))
+    return CellInput(cut_views(cell.crop, model.views, cell.head), cell.tail_cut, ovalness)
+
+
+def classify(model: Model, inputs: Sequence[CellInput]) -> list[Classified]:
+    classified = []
+    for batch in batches(inputs, model.batch):
+        answers = model.answer([cell.views for cell in batch])
+        rows = model.predictions([""] * len(batch), answers)
+        centiles, stains = model.centiles(answers), model.nearest_stains(answers)
+        for index, (cell, row) in enumerate(zip(batch, rows, strict=True)):
+            prediction = CellPrediction(
+                label=row.label,
+                confidence=row.probabilities[row.label],
+                normal=row.probabilities.get(taxonomy.NORMAL, cell.ovalness),
+                novelty=float(answers.novelty[index]),
+                centile=float(centiles[index]),
+                stain=stains[index],
+                tail_cut=cell.tail_cut,
+            )
+            details = {"probabilities": row.probabilities, **row.details}
+            classified.append(Classified(model.manifest.checksum, prediction, details))
+    return classified

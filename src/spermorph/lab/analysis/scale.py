@@ -1,0 +1,68 @@
+"""A sample's scale in µm a pixel: reading it as people type it, and checking it against the heads."""
+
+import re
+import statistics
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from spermorph.errors import SampleError
+from spermorph.lab.records import ChangeKind
+from spermorph.lab.store import cells, changes, fields, settings
+from spermorph.lab.store.database import Connection
+
+SCALES = (0.005, 2.0)
+"""The µm a pixel that are taken. Beyond them a head is under 3 or over 800 pixels long."""
+PLAUSIBLE_HEAD_LENGTHS = (1.5, 15.0)
+"""The median head must be this long, in µm. A normal one is 4.1, so only a wrong scale gives a length outside."""
+
+_MICROMETRES_IN = {"": 1.0, "μ": 1.0, "μm": 1.0, "um": 1.0, "micron": 1.0, "microns": 1.0, "nm": 0.001}
+_TYPED = re.compile(r"([0-9]*[.,]?[0-9]+(?:e-?[0-9]+)?) ?([a-zμ]*?) ?(?:(?:/|per|a) ?(?:px|pix|pixel))?")
+
+
+def parse_scale(given: float | str | None) -> float | None:
+    """Read a scale such as 0.07, "0,07", "0.07 µm" or "70 nm/px". An empty text is no scale."""
+    text = "" if given is None else " ".join(unicodedata.normalize("NFKC", str(given)).lower().split())
+    if not text:
+        return None
+    typed = _TYPED.fullmatch(text)
+    if typed and typed[2] in _MICROMETRES_IN:
+        scale = round(float(typed[1].replace(",", ".")) * _MICROMETRES_IN[typed[2]], 12)
+        if SCALES[0] <= scale <= SCALES[1]:
+            return scale
+    raise SampleError(
+        f"The scale is in µm a pixel, from {SCALES[0]} to {SCALES[1]:g}, not {given}. Leave it out if unknown."
+    )
+
+
+def require_plausible(um_per_pixel: float, head_lengths: Sequence[float]) -> None:
+    """Refuse a scale at which these heads, measured in pixels, would be absurd."""
+    if not head_lengths:
+        return
+    pixels = statistics.median(head_lengths)
+    least, most = PLAUSIBLE_HEAD_LENGTHS
+    if not least <= pixels * um_per_pixel <= most:
+        raise SampleError(
+            f"At a scale of {um_per_pixel:g} µm a pixel the median head, of {pixels:.0f} pixels, would be "
+            f"{pixels * um_per_pixel:.2g} µm long, and a real one is about 4. Give these photographs' own scale."
+        )
+
+
+def rescale(db: Connection, keys: Collection[int], um_per_pixel: float | None, who: str = "", reason: str = "") -> None:
+    """Give these photographs a scale, which further photographs then take too."""
+    settings.set_scale(db, um_per_pixel)
+    changing = {key: field for key, field in fields.all_fields(db).items() if key in keys}
+    changing = {key: field for key, field in changing.items() if field.um_per_pixel != um_per_pixel}
+    if not changing:
+        return
+    fields.set_scale(db, changing, um_per_pixel)
+    require_plausible_in(db, changing)
+    scale = f"{um_per_pixel:g} µm a pixel" if um_per_pixel else "no scale"
+    changes.log(db, who, ChangeKind.REPAIR, f"{len(changing)} of the photographs set to {scale}", reason)
+
+
+def require_plausible_in(db: Connection, keys: Collection[int]) -> None:
+    """Check the stored scales of these photographs against their cells."""
+    scales = {key: field.um_per_pixel for key, field in fields.fields(db).items() if key in keys}
+    heads = [(scales.get(cell.field), cell.head.length) for cell in cells.cells(db) if not cell.set_aside]
+    for scale in filter(None, set(scales.values())):
+        require_plausible(scale, [length for of_field, length in heads if of_field == scale])

@@ -1,0 +1,78 @@
+"""The warnings of a report. The signer, the page, the FHIR bundle and the terminal all get this one list."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from spermorph import who
+
+if TYPE_CHECKING:
+    from spermorph.lab.reporting.report import Report
+
+
+@dataclass(frozen=True)
+class ReportWarning:
+    """`needs_reason` says that the report can be signed only with a stated reason."""
+
+    code: str
+    text: str
+    needs_reason: bool = False
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def warnings_of(report: "Report") -> list[ReportWarning]:
+    return [*_of_the_sample(report), *_of_the_count(report), *_of_the_files(report)]
+
+
+def _of_the_sample(report: "Report") -> Iterator[ReportWarning]:
+    if report.synthetic:
+        yield ReportWarning("synthetic", "Synthetic images: this report concerns no patient.")
+    if report.copy_of:
+        text = (
+            f"This sample's folder is a copy of the folder {report.copy_of}, and a laboratory system takes their "
+            "reports for one. Delete one of them, or rename this sample to give it an identity of its own."
+        )
+        yield ReportWarning("copy", text, needs_reason=True)
+    if report.unfinished:
+        yield ReportWarning("unfinished", "The analysis has not finished, so some fields are missing.")
+
+
+def _of_the_count(report: "Report") -> Iterator[ReportWarning]:
+    if report.void:
+        return
+    if report.cells_scored and not report.enough_cells:
+        text = (
+            f"Only {counted(report.cells_scored, 'cell')} could be scored, fewer than the {who.ENOUGH_CELLS} required."
+        )
+        yield ReportWarning("too few cells", text, needs_reason=True)
+    if report.replicates and not report.replicates.agree:
+        text = (
+            f"The replicates differ by {report.replicates.difference:.1f} points, more than the "
+            f"{report.replicates.acceptable:.1f} that chance allows. Count again."
+        )
+        yield ReportWarning("replicates", text, needs_reason=True)
+    if report.random_check.left:
+        text = f"The random check is not finished: it lacks {counted(report.random_check.left, 'cell')}."
+        yield ReportWarning("random check", text)
+    if report.status != "withheld" and not report.reference_limit:
+        text = (
+            "Not every region was assessed, so this is not the percentage of normal forms, "
+            "and the reference limit does not apply to it."
+        )
+        yield ReportWarning("not normal forms", text)
+    if len(report.um_per_pixel) > 1:
+        scales = " and ".join(f"{scale:g}" for scale in report.um_per_pixel)
+        yield ReportWarning("scales", f"The photographs have different scales: {scales} µm a pixel.")
+
+
+def _of_the_files(report: "Report") -> Iterator[ReportWarning]:
+    if report.unreadable:
+        yield ReportWarning("unreadable", f"{counted(len(report.unreadable), 'file')} could not be read.")
+    if empty := report.fields_without_cells:
+        reasons = "; ".join(dict.fromkeys(field.reason for field in empty))
+        yield ReportWarning(
+            "no cells", f"{len(empty):,} of the {counted(report.fields, 'image')} gave no cells ({reasons})."
+        )

@@ -1,0 +1,83 @@
+"""Drawing a random check, and keeping it a fair draw while cells join and leave the sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spermorph.errors import SampleError
+from spermorph.lab import sampling
+from spermorph.lab.records import Cell, ChangeKind, DrawEntry
+from spermorph.lab.store import cells, changes, files, verdicts
+from spermorph.lab.store.database import Connection
+
+LEAST_SIZE = 20
+USUAL_SIZE = 100
+USUAL_GROWTH = 50
+"""The app offers to draw this many more cells at a time."""
+
+Draw = dict[int, DrawEntry]
+
+
+def draw_check(db: Connection, size: int, who: str) -> int | None:
+    """Draw a check of about `size` cells, or let the stored one grow to that. Returns the change, if there was one.
+
+    A draw is never made afresh, since drawing again and again could pick a result.
+    """
+    if size < LEAST_SIZE:
+        raise SampleError(f"A random check needs at least {LEAST_SIZE} cells, not {size}.")
+    if files.count_waiting(db):
+        raise SampleError("The analysis has not finished, so some cells could not be drawn. Finish it first.")
+    keep_up(db)
+    pool, stored = _pool(db), verdicts.draw(db)
+    if not pool:
+        raise SampleError("The sample has no cells to draw.")
+    if size <= _count_drawn(stored):
+        return None
+    return _store(db, _drawn(pool, stored or _stratified(pool, stored), size), stored, who, ChangeKind.RANDOM_CHECK)
+
+
+def keep_up(db: Connection) -> None:
+    """After cells have joined or left: draw from the new ones at the same rate, and correct the others' weights.
+
+    It waits until the analysis has finished, so that the new cells are ranked together.
+    """
+    stored = verdicts.draw(db)
+    if not stored or files.count_waiting(db):
+        return
+    pool = _pool(db)
+    old, new = [cell for cell in pool if cell.id in stored], [cell for cell in pool if cell.id not in stored]
+    rate = _count_drawn(stored) / len(stored)
+    if pool:
+        draw = _drawn(old, stored, 0) | _drawn(new, _stratified(new, stored), round(rate * len(new)))
+        _store(db, draw, stored, "", ChangeKind.CHECK_UPDATED)
+
+
+def _pool(db: Connection) -> list[Cell]:
+    return [cell for cell in cells.cells(db) if not cell.set_aside and not cell.added]
+
+
+def _count_drawn(draw: Draw) -> int:
+    return sum(entry.weight > 0 for entry in draw.values())
+
+
+def _stratified(pool: Sequence[Cell], earlier: Draw) -> Draw:
+    scores = np.array([cell.prediction.normal if cell.prediction else 0.0 for cell in pool])
+    strata = sampling.stratify(scores, after=max((entry.stratum for entry in earlier.values()), default=-1))
+    return {cell.id: DrawEntry(stratum, 0.0) for cell, stratum in zip(pool, strata.tolist(), strict=True)}
+
+
+def _drawn(pool: Sequence[Cell], before: Draw, size: int) -> Draw:
+    strata = np.array([before[cell.id].stratum for cell in pool], np.intp)
+    drawn_before = np.array([before[cell.id].weight > 0 for cell in pool], bool)
+    weights = sampling.draw(strata, np.array([cell.random_key for cell in pool]), size, drawn_before)
+    return {
+        cell.id: DrawEntry(before[cell.id].stratum, weight) for cell, weight in zip(pool, weights.tolist(), strict=True)
+    }
+
+
+def _store(db: Connection, draw: Draw, stored: Draw, who: str, kind: ChangeKind) -> int | None:
+    if draw == stored:
+        return None
+    change = changes.log(db, who, kind, f"{_count_drawn(draw)} of {len(draw)} cells")
+    verdicts.add_draw(db, change, draw)
+    return change

@@ -1,0 +1,150 @@
+"""Cells, with their measurements, outlines, tiles and the models' predictions."""
+
+import json
+import random
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from spermorph.errors import NotFoundError
+from spermorph.imaging.heads import Head
+from spermorph.lab.records import Cell, CellPrediction, NewCell, Outlines, StoredModel
+from spermorph.lab.store import settings, verdicts
+from spermorph.lab.store.changes import UNDONE
+from spermorph.lab.store.database import Connection, Row, insert, one_value
+
+_POINT = np.dtype("<f4")
+# New weights of a bundled model leave the predictions of its earlier weights standing, since these only rank cells.
+_MODELS = "(SELECT checksum FROM models WHERE checksum = :checksum OR (bundled != '' AND bundled = :bundled))"
+_IN_SAMPLE = "searches.id IN (SELECT search FROM fields WHERE removed_by IS NULL)"
+
+
+def add_cell(db: Connection, search: int, cell: NewCell, added_by: int | None = None) -> int:
+    head = cell.head
+    key = insert(
+        db,
+        "cells",
+        search=search,
+        x=head.x,
+        y=head.y,
+        major=head.length,
+        minor=head.width,
+        angle=head.angle,
+        set_aside=cell.set_aside,
+        added_by=added_by,
+        random_key=random.SystemRandom().random(),
+    )
+    insert(db, "tiles", cell=key, picture=cell.tile)
+    insert(db, "measurements", cell=key, named=json.dumps(cell.measurements))
+    for part, polygons in cell.outlines.items():
+        for polygon in polygons:
+            insert(db, "outlines", cell=key, part=part, points=polygon.astype(_POINT).tobytes())
+    return key
+
+
+def add_prediction(
+    db: Connection, cell: int, model: str, prediction: CellPrediction, details: Mapping[str, Any]
+) -> None:
+    """Store what the model of this checksum says of a cell. `details` has its probabilities and votes."""
+    columns = prediction._asdict()
+    columns["strangeness"] = columns.pop("novelty")
+    insert(db, "answers", cell=cell, model=model, **columns, details=json.dumps(details))
+
+
+def _naming(model: StoredModel) -> dict[str, str]:
+    return {"checksum": model.manifest.checksum, "bundled": model.bundled}
+
+
+def _prediction(row: Row) -> CellPrediction | None:
+    if row["label"] is None:
+        return None
+    return CellPrediction(
+        row["label"],
+        row["confidence"],
+        row["normal"],
+        row["strangeness"],
+        row["centile"],
+        row["stain"],
+        row["tail_cut"],
+    )
+
+
+def _cells(db: Connection, condition: str, model: StoredModel | None, **arguments: object) -> list[Cell]:
+    source = "cells JOIN searches ON searches.id = search"
+    reviews = verdicts.reviews(db, f"SELECT cells.id FROM {source} WHERE {condition}", arguments)
+    rows = db.execute(
+        f"""SELECT cells.id, field, x, y, major, minor, angle, set_aside, added_by, random_key,
+            label, confidence, normal, strangeness, centile, stain, tail_cut
+        FROM {source} LEFT JOIN answers ON cell = cells.id AND +model IN {_MODELS}
+        WHERE {condition} AND (added_by IS NULL OR added_by NOT IN {UNDONE}) ORDER BY cells.id""",
+        arguments | _naming(model or settings.model(db)),
+    )
+    return [
+        Cell(
+            row["id"],
+            row["field"],
+            Head(row["x"], row["y"], row["major"], row["minor"], row["angle"]),
+            row["set_aside"],
+            row["added_by"] is not None,
+            row["random_key"],
+            _prediction(row),
+            *reviews.get(row["id"], verdicts.NEVER_REVIEWED),
+        )
+        for row in rows
+    ]
+
+
+def cells(db: Connection) -> list[Cell]:
+    """The cells that belong to the sample, each with the present model's prediction and its latest verdict."""
+    return _cells(db, _IN_SAMPLE, None)
+
+
+def cells_of_search(db: Connection, search: int, model: StoredModel | None = None) -> list[Cell]:
+    """The cells of one search, whether or not it is in use, with the predictions of this or the present model."""
+    return _cells(db, "search = :search", model, search=search)
+
+
+def cell(db: Connection, key: int) -> Cell:
+    in_sample = "EXISTS (SELECT 1 FROM fields WHERE id = field AND fields.search = cells.search AND removed_by IS NULL)"
+    found = _cells(db, f"cells.id = :key AND {in_sample}", None, key=key)
+    if not found:
+        raise NotFoundError(f"The sample has no cell {key}.")
+    return found[0]
+
+
+def searches_lacking_predictions(db: Connection, model: StoredModel) -> set[int]:
+    query = f"""SELECT DISTINCT search FROM cells
+        WHERE NOT EXISTS (SELECT 1 FROM answers WHERE cell = cells.id AND +model IN {_MODELS})
+        AND (added_by IS NULL OR added_by NOT IN {UNDONE})"""
+    return {row["search"] for row in db.execute(query, _naming(model))}
+
+
+def tile(db: Connection, key: int) -> bytes:
+    return bytes(one_value(db, "SELECT picture FROM tiles WHERE cell = ?", key, "cell"))
+
+
+def measurements(db: Connection) -> dict[int, dict[str, float]]:
+    """Every cell's measurements, in pixels. A cell that has none gives an empty dictionary."""
+    rows = db.execute("SELECT cell, named FROM measurements")
+    return defaultdict(dict, {row["cell"]: json.loads(row["named"]) for row in rows})
+
+
+def measurements_of(db: Connection, key: int) -> dict[str, float]:
+    row = db.execute("SELECT named FROM measurements WHERE cell = ?", (key,)).fetchone()
+    return dict(json.loads(row["named"])) if row else {}
+
+
+def outlines_of(db: Connection, key: int) -> Outlines:
+    found: Outlines = {}
+    for row in db.execute("SELECT part, points FROM outlines WHERE cell = ? ORDER BY rowid", (key,)):
+        found.setdefault(row["part"], []).append(np.frombuffer(row["points"], _POINT).reshape(-1, 2))
+    return found
+
+
+def prediction_details(db: Connection, key: int) -> dict[str, Any] | None:
+    """The present model's probabilities and votes for a cell, if it has classified it."""
+    query = f"SELECT details FROM answers WHERE cell = :key AND model IN {_MODELS}"
+    row = db.execute(query, {"key": key} | _naming(settings.model(db))).fetchone()
+    return dict(json.loads(row["details"])) if row else None

@@ -1,0 +1,55 @@
+"""The record of changes, which only grows, and the files of each signed version."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from spermorph.lab.records import Change, ChangeKind, SignOff
+from spermorph.lab.store.database import Connection, insert
+
+UNDONE = "(SELECT undoes FROM changes WHERE undoes IS NOT NULL)"
+"""A subquery for the numbers of the changes that were undone."""
+
+
+def log(db: Connection, who: str, kind: ChangeKind, detail: str, reason: str = "", undoes: int | None = None) -> int:
+    """Add to the record, and return the sample's new revision."""
+    now = datetime.now().astimezone().isoformat(timespec="seconds")
+    return insert(db, "changes", time=now, who=who, kind=kind, detail=detail, reason=reason, undoes=undoes)
+
+
+def _changes(db: Connection, clause: str, *arguments: object) -> list[Change]:
+    rows = db.execute(f"SELECT id AS change, time, who, kind, detail, reason FROM changes {clause}", arguments)
+    return [Change(**row) for row in rows]
+
+
+def revision(db: Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM changes").fetchone()[0])
+
+
+def history(db: Connection, after: int = 0) -> list[Change]:
+    return _changes(db, "WHERE id > ? ORDER BY id", after)
+
+
+def standing_change(db: Connection, change: int) -> Change | None:
+    """The change of that number, unless there is none or it was undone."""
+    return next(iter(_changes(db, f"WHERE id = ? AND id NOT IN {UNDONE}", change)), None)
+
+
+def last_step(db: Connection) -> Change | None:
+    """The last sign-off, reopening or voiding, which says whether the sample is locked."""
+    steps = ChangeKind.SIGN_OFF, ChangeKind.REOPEN, ChangeKind.VOID
+    return next(iter(_changes(db, "WHERE kind IN (?, ?, ?) ORDER BY id DESC LIMIT 1", *steps)), None)
+
+
+def sign_offs(db: Connection) -> list[SignOff]:
+    signed = _changes(db, "WHERE kind = ? ORDER BY id", ChangeKind.SIGN_OFF)
+    return [SignOff(version, one.change, one.who, one.time, one.reason) for version, one in enumerate(signed, 1)]
+
+
+def keep_signed_files(db: Connection, sign_off: int, files: Mapping[str, str]) -> None:
+    for file, content in files.items():
+        insert(db, "signed", change=sign_off, file=file, content=content)
+
+
+def signed_file(db: Connection, sign_off: SignOff, file: str) -> str:
+    query = "SELECT content FROM signed WHERE change = ? AND file = ?"
+    return str(db.execute(query, (sign_off.revision, file)).fetchone()["content"])

@@ -1,0 +1,106 @@
+"""The routes of a sample's report: its values, its files and versions, and the sign-off."""
+
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field
+
+from spermorph.errors import SheetError
+from spermorph.lab import signing
+from spermorph.lab.records import SignOff
+from spermorph.lab.report_files import take_sheet_edits
+from spermorph.lab.reporting.html import with_notice
+from spermorph.lab.reporting.names import PAGE
+from spermorph.lab.reporting.report import Report
+from spermorph.lab.review.locking import checked_name
+from spermorph.lab.review.sheet_edits import set_conflicts_aside
+from spermorph.web.common import Authored, Key, Number, Opened
+
+router = APIRouter(prefix="/api/samples/{name}", tags=["Reports"])
+
+_TYPES = {".html": "text/html", ".json": "application/json", ".csv": "text/csv"}
+_REPORT_POLICY = {
+    "Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+}
+
+
+class SignRequest(Authored):
+    revision: Number | None = Field(None, description="Sign only if the sample is still at this revision.")
+    reason: str = Field("", description="Why it is signed in spite of a warning that needs a reason.")
+
+
+class PreviewRequest(Authored):
+    set_conflicts_aside: bool = Field(False, description="Keep the reviews that edits in cells.csv conflict with.")
+
+
+class Preview(BaseModel):
+    """What a sign-off would make final."""
+
+    report: Report
+    remarks: list[str]
+    obstacle: str = Field(description="Why it cannot be signed, or empty.")
+    sheet_problem: str = Field(description="Why the edits in cells.csv cannot be taken, which also bars signing.")
+
+
+class Version(BaseModel):
+    sign_off: SignOff
+    withdrawn: str | None = Field(description="Says so if the version was replaced, reopened or voided.")
+
+
+@router.get("/report")
+def report_values(sample: Opened) -> Report:
+    """Give the values of report.json as the sample stands."""
+    with sample.documents() as documents:
+        return documents.report()
+
+
+@router.get("/files/{file}")
+def report_file(
+    sample: Opened,
+    file: Literal["report.html", "report.json", "report.fhir.json", "cells.csv"],
+    version: int | None = None,
+) -> Response:
+    """Give a file as the sample stands or, with `version`, as it was signed. Its name says which version it is."""
+    with sample.documents() as documents:
+        text, name = documents.text(file, version), documents.download_name(file, version)
+    headers = _REPORT_POLICY | {"Content-Disposition": f"inline; filename*=UTF-8''{quote(name, safe='')}"}
+    return Response(text, media_type=_TYPES[Path(file).suffix], headers=headers)
+
+
+@router.get("/versions")
+def signed_versions(sample: Opened) -> list[Version]:
+    with sample.documents() as documents:
+        withdrawals = {one: documents.withdrawal(one.version) for one in documents.contents.sign_offs}
+    return [Version(sign_off=one, withdrawn=found and found.notice) for one, found in withdrawals.items()]
+
+
+@router.get("/versions/{version}", response_class=HTMLResponse)
+def show_version(sample: Opened, version: Key) -> Response:
+    """Show a signed version's page, with a notice at its top if the version no longer stands."""
+    with sample.documents() as documents:
+        page, withdrawal = documents.text(PAGE, version), documents.withdrawal(version)
+    return HTMLResponse(with_notice(page, withdrawal.notice) if withdrawal else page, headers=_REPORT_POLICY)
+
+
+@router.post("/sign-off/preview")
+def preview_sign_off(sample: Opened, body: PreviewRequest) -> Preview:
+    """Take any edits from cells.csv, and give the report that a sign-off would make final."""
+    sheet_problem = ""
+    try:
+        if body.set_conflicts_aside:
+            with sample.changing() as db:
+                set_conflicts_aside(db, sample.path, checked_name(body.who))
+        take_sheet_edits(sample)
+    except SheetError as error:
+        sheet_problem = str(error)
+    report = report_values(sample)
+    obstacle = signing.obstacle_to_signing(report)
+    return Preview(report=report, remarks=report.remarks, obstacle=obstacle, sheet_problem=sheet_problem)
+
+
+@router.post("/sign-off")
+def sign_report(sample: Opened, body: SignRequest) -> Report:
+    return signing.sign(sample, body.who, body.revision, body.reason).report

@@ -1,0 +1,102 @@
+// Above the gallery: the running figure, the state of the sample, and what to do next.
+
+import { $, counted, element, isLocked, rules, stageOf } from "./common.js";
+import { showRepair } from "./repair.js";
+import { inTurn, session } from "./session.js";
+
+const FILES_NAMED = 4;
+const PICK = "Every cell starts as abnormal: mark the normal ones with N or a double click, then confirm the page.";
+
+export function showMeter() {
+  const { state } = session;
+  document.title = `${state.sample} · spermorph`;
+  $("#title").textContent = state.sample;
+  $("#model").textContent = `Model: ${state.model}`;
+  $("#stage").hidden = false;
+  $("#stage").textContent = (state.synthetic ? "Synthetic · " : "") + stageOf(state);
+  $("#guidance").textContent = guidance();
+  $("#open-sign").hidden = isLocked(state);
+  $("#open-sign").disabled = state.status === "withheld";
+  $("#reopen").hidden = !isLocked(state);
+  showFigure();
+  showCount();
+  showNotices();
+}
+
+function showFigure() {
+  const { state, blind } = session;
+  const isHidden = blind && state.random_check.left > 0 && state.status === "automatic";
+  if (state.status !== "withheld" && !isHidden) {
+    const limit = state.reference_limit ? `reference limit ${state.reference_limit}%` : "not every region assessed";
+    $("#figure b").textContent = `${state.percent_normal}%`;
+    $("#figure span").textContent =
+      `${state.measure}, ${state.status}\n95% interval ${state.interval.join("–")}% · ${limit}`;
+    return;
+  }
+  const left = blind ? state.random_check.left : state.cells_scored - state.cells_reviewed;
+  const isAwaited = left && !state.void && !state.unfinished;
+  $("#figure b").textContent = state.void ? "No figure" : "No figure yet";
+  $("#figure span").textContent = isAwaited ? `${counted(left, "cell")} left to review` : "";
+}
+
+function showCount() {
+  const { state, blind } = session;
+  const { drawn, left } = state.random_check;
+  const short = state.enough_cells
+    ? ""
+    : ` · ${rules.enough_cells - state.cells_scored} short of ${rules.enough_cells}`;
+  const [done, total] = blind
+    ? [drawn - left, drawn]
+    : [state.cells_reviewed, Math.max(state.cells_scored, rules.enough_cells)];
+  $("#count span").textContent = blind
+    ? `${done} of ${total} checked`
+    : `${done} of ${state.cells_scored} reviewed${short}`;
+  Object.assign($("#count progress"), { max: total || 1, value: done });
+}
+
+function guidance() {
+  const { state, blind, distrust_reason } = session;
+  if (state.void) return state.withheld_because;
+  if (state.signed) return "This report is signed, and the sample is locked. To correct it, press Reopen.";
+  if (state.progress) return `Analysing: ${state.progress.done} of ${counted(state.progress.total, "image")} done.`;
+  if (state.unfinished) {
+    const cause = state.error ? `The analysis stopped. ${state.error}` : "The analysis has not finished.";
+    return `${cause} Repair lists the files that are left: add them again, or leave them out.`;
+  }
+  if (!state.cells_scored) return `${state.withheld_because} ${state.next_step}`;
+  if (blind && state.random_check.left) return `Cells drawn at random, with the model's answers hidden. ${PICK}`;
+  if (state.random_check.left) {
+    return `The random check lacks ${counted(state.random_check.left, "cell")}, and must be finished before sign-off. Press Random check.`;
+  }
+  if (state.status === "reviewed" || state.status === "estimated") {
+    const done = state.status === "reviewed" ? "Every cell is reviewed." : "The random check is finished.";
+    const next =
+      "For normal forms, look at each normal cell's tail and cytoplasm. Press F if it is normal too, or else T or C.";
+    return `${done} ${state.reference_limit ? "The report is ready to sign." : next}`;
+  }
+  if (distrust_reason) return `${distrust_reason} ${PICK}`;
+  return "Labels in italics are the model's. Correct those that are wrong, then confirm the page.";
+}
+
+// Names the files that gave no cells, and says if the sample's folder is a copy.
+function showNotices() {
+  const { state, skipped, fields } = session;
+  const namesOf = (...kinds) => skipped.filter((file) => kinds.includes(file.kind)).map((file) => file.name);
+  const empty = [...fields.values()].filter((field) => field.problem);
+  const reasons = [...new Set(empty.map((field) => field.problem))];
+  const groups = [
+    ["Rejected", namesOf("unreadable")],
+    ["Repeated, and counted once", namesOf("repeat", "given again")],
+    [reasons.length === 1 ? `No cells (${reasons[0]})` : "No cells", empty.map((field) => field.name)],
+  ];
+  const sentences = groups
+    .filter(([, names]) => names.length)
+    .map(([title, names]) => {
+      const more = names.length > FILES_NAMED ? ` and ${names.length - FILES_NAMED} more` : "";
+      return `${title}: ${names.slice(0, FILES_NAMED).join(", ")}${more}. `;
+    });
+  if (state.copy_of) sentences.unshift(`This sample's folder is a copy of ${state.copy_of}. `);
+  const link = element("button", { class: "link", onclick: () => inTurn(showRepair) }, "See Repair");
+  $("#notices").replaceChildren(...sentences, link);
+  $("#notices").hidden = !sentences.length;
+}

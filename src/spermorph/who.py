@@ -1,0 +1,87 @@
+"""The constants and the arithmetic of the WHO counting scheme."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from spermorph import taxonomy
+
+ENOUGH_CELLS = 200
+"""A report should rest on at least this many scored cells."""
+REFERENCE_LIMIT = 4
+"""The lower reference limit of normal forms, in percent."""
+REFERENCE_SHARE = REFERENCE_LIMIT / 100
+MANY_LOOSE_PARTS = 20
+"""More loose heads or pinheads than this, per 100 scored cells, are a result of their own."""
+LOOSE_PARTS = (taxonomy.Exclusion.LOOSE_HEAD, taxonomy.Exclusion.PINHEAD)
+
+UNNAMED_DEFECTS = {
+    "HeadDefect": "head",
+    "MidpieceDefect": "midpiece",
+    "TailDefect": "tail",
+    "ExcessCytoplasm": "cytoplasm",
+}
+"""What a reviewer says who sees where a defect is, and does not name it."""
+REGION_OF = UNNAMED_DEFECTS | taxonomy.REGION_OF
+
+INDEX_FORMULAS = {
+    "tzi": "defective regions ÷ abnormal cells",
+    "mai": "defects of head, midpiece and tail ÷ abnormal cells",
+    "sdi": "defects of the head, and at most one of each other region, ÷ all cells",
+}
+
+_Z_95 = 1.96
+
+
+def whole_percent(share: Fraction | float) -> int:
+    """Round a share to a whole percentage, with halves going to the even number.
+
+    Give counts as a Fraction, since a float can fall just short of a half.
+    """
+    return round(100 * share)
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """Two counts of one smear. The percentages are rounded for showing, after they have been compared."""
+
+    normal: tuple[int, int]
+    cells: tuple[int, int]
+    percent: tuple[int, int]
+    difference: float
+    acceptable: float
+    agree: bool
+
+
+def replicates(normal: tuple[int, int], cells: tuple[int, int]) -> Replicates:
+    """Compare two counts. With 200 cells in each, the acceptable difference is 1.96·√(2p(100−p)/200)."""
+    first, second = Fraction(normal[0], cells[0]), Fraction(normal[1], cells[1])
+    mean = 100 * sum(normal) / sum(cells)
+    acceptable = _Z_95 * math.sqrt(mean * (100 - mean) * (1 / cells[0] + 1 / cells[1]))
+    difference = float(100 * abs(first - second))
+    percent = whole_percent(first), whole_percent(second)
+    return Replicates(normal, cells, percent, round(difference, 2), round(acceptable, 2), difference <= acceptable)
+
+
+@dataclass(frozen=True)
+class Indices:
+    """The indices of multiple defects, by `INDEX_FORMULAS`. Without abnormal cells there is no TZI or MAI."""
+
+    tzi: float | None
+    mai: float | None
+    sdi: float
+
+
+def indices(defects: Sequence[Sequence[str]]) -> Indices:
+    """Compute the indices from every scored cell's full list of defects. A normal cell's list is empty."""
+    regions_of_cells = [[REGION_OF[name] for name in names] for names in defects]
+    abnormal = sum(1 for regions in regions_of_cells if regions)
+    for_tzi = sum(len(set(regions)) for regions in regions_of_cells)
+    for_mai = sum(len(regions) - regions.count("cytoplasm") for regions in regions_of_cells)
+    for_sdi = sum(regions.count("head") + len(set(regions) - {"head"}) for regions in regions_of_cells)
+    return Indices(
+        tzi=round(for_tzi / abnormal, 2) if abnormal else None,
+        mai=round(for_mai / abnormal, 2) if abnormal else None,
+        sdi=round(for_sdi / len(defects), 2),
+    )
