@@ -57,7 +57,7 @@ class Dataset:
 
             def one(item: Item) -> R | ImageError:
                 try:
-                    return work(decode.decode(read(item.path)))
+                    return work(decode.only_image(read(item.path)))
                 except ImageError as error:
                     return error
 

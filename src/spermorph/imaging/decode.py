@@ -3,6 +3,9 @@
 import hashlib
 import io
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +16,7 @@ from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
 from spermorph.errors import ImageError
+from spermorph.imaging.levels import to_8_bits
 
 Image = NDArray[np.uint8]
 """(height, width, 3), RGB."""
@@ -22,13 +26,24 @@ MAX_PIXELS = 80_000_000
 MAX_FILE_BYTES = 500_000_000
 MIN_SIDE = 8
 
-_FORMATS = ("BMP", "PNG", "JPEG", "TIFF", "WEBP", "GIF")
-_TIFF_BITS, _PNG_BITS_AT = 258, 24
+_PILLOW_FORMATS = ("BMP", "PNG", "JPEG", "WEBP", "GIF")
+_TIFF_SIGNATURES = (b"II", b"MM")
+_PNG_BITS_AT = 24
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
 # Failures are reported through ImageError, so the libraries' own messages would only repeat them.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 warnings.filterwarnings("ignore", category=Pillow.DecompressionBombWarning)
+
+
+@dataclass(frozen=True)
+class Page:
+    """One of the `count` fields in a file, numbered from 0. `um_per_pixel` is what OME or ImageJ recorded, if any."""
+
+    index: int
+    count: int
+    image: Image
+    um_per_pixel: float | None
 
 
 def require_size_within_limit(file_bytes: int) -> None:
@@ -45,42 +60,126 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read(path: Path) -> Image:
-    return decode(read_bytes(path))
+    """The one image in a file. A file of several fields is refused, since any one of them would be a guess."""
+    return only_image(read_bytes(path))
 
 
 def read_stream(stream: IO[bytes]) -> Image:
     require_size_within_limit(stream.seek(0, io.SEEK_END))
     stream.seek(0)
-    return decode(stream.read())
+    return only_image(stream.read())
 
 
-def decode(content: bytes) -> Image:
-    """Decode by content, never by suffix. The size is checked from the header, before any pixel is unpacked."""
+def only_image(content: bytes) -> Image:
+    """As `read`, for a file's content."""
+    fields = _open(content)
+    if fields.count > 1:
+        raise ImageError(f"holds {fields.count} images where one is expected; save each as a file of its own")
+    return fields.page(0).image
+
+
+def decode(content: bytes, page: int = 0) -> Image:
+    """The image of the `Page` with that index."""
+    fields = _open(content)
+    if not 0 <= page < fields.count:
+        raise ImageError(f"has no page with the index {page}; its pages are 0 to {fields.count - 1}")
+    return fields.page(page).image
+
+
+def pages(content: bytes) -> Iterator[Page]:
+    """Every field in a file, decoded one at a time, by content and never by suffix.
+
+    Sizes are checked from the headers, before any pixel is unpacked. A file that is damaged part of the way through
+    gives the pages before the damage, and then raises ImageError.
+    """
+    fields = _open(content)
+    yield from map(fields.page, range(fields.count))
+    if fields.is_cut_short:
+        raise ImageError(f"damaged or truncated: whatever followed page {fields.count} is lost")
+
+
+@dataclass(frozen=True)
+class _Fields:
+    """An open file. `pixels` unpacks the field with a given index."""
+
+    pixel_sizes: list[float | None]
+    pixels: Callable[[int], NDArray[Any]]
+    is_cut_short: bool = False
+
+    @property
+    def count(self) -> int:
+        return len(self.pixel_sizes)
+
+    def page(self, index: int) -> Page:
+        with _failures_explained():
+            return Page(index, self.count, from_array(self.pixels(index)), self.pixel_sizes[index])
+
+
+def _open(content: bytes) -> _Fields:
+    if content[4:8] == b"ftyp":
+        raise ImageError("HEIC is not supported; export the photograph as JPEG")
+    with _failures_explained():
+        return _open_tiff(content) if content.startswith(_TIFF_SIGNATURES) else _open_with_pillow(content)
+
+
+@contextmanager
+def _failures_explained() -> Iterator[None]:
     try:
-        with Pillow.open(io.BytesIO(content), formats=_FORMATS) as picture:
-            if picture.width * picture.height > MAX_PIXELS:
-                raise ImageError(_TOO_LARGE)
-            return from_array(_deep_pixels(content) if _is_deep(picture, content) else _pixels(picture))
+        yield
+    except ImageError:
+        raise
     except Pillow.DecompressionBombError:
         raise ImageError(_TOO_LARGE) from None
     except UnidentifiedImageError:
-        if content[4:8] == b"ftyp":
-            raise ImageError("HEIC is not supported; export the photograph as JPEG") from None
         raise ImageError("not a BMP, PNG, JPEG, TIFF, WebP or GIF image, or its header is damaged") from None
-    except (OSError, SyntaxError, ValueError, EOFError, TypeError, cv2.error) as error:
+    except Exception as error:
+        # A damaged header makes tifffile and its codecs fail with errors of nearly every type.
         raise ImageError(f"damaged or truncated: {error}") from None
 
 
-def _is_deep(picture: Pillow.Image, content: bytes) -> bool:
-    if picture.format == "TIFF":
-        return bool(np.max(picture.getexif().get(_TIFF_BITS, 8)) > 8)
-    return picture.format == "PNG" and content[_PNG_BITS_AT] > 8
+def _open_tiff(content: bytes) -> _Fields:
+    # Imported here, so that only those who open a TIFF wait for tifffile to load.
+    from spermorph.imaging.stacks import fields_among
+    from spermorph.imaging.tiff import Tiff
+
+    tiff = Tiff(content, MAX_PIXELS)
+    for picture in tiff.pictures:
+        _require_few_pixels(picture.width, picture.height)
+    fields = fields_among(tiff.pictures, tiff.pixels)
+    return _Fields(
+        [field.um_per_pixel for field in fields], lambda index: tiff.pixels(fields[index]), tiff.is_cut_short
+    )
+
+
+def _open_with_pillow(content: bytes) -> _Fields:
+    picture = Pillow.open(io.BytesIO(content), formats=_PILLOW_FORMATS)
+    _require_few_pixels(*picture.size)
+    # The further frames in a phone's JPEG are previews and depth maps.
+    frames = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
+    if frames > 1:
+        return _Fields([None] * frames, lambda index: _frame_pixels(picture, index))
+    if picture.format == "PNG" and content[_PNG_BITS_AT] > 8:
+        return _Fields([None], lambda _: _deep_pixels(content))
+    return _Fields([None], lambda _: _pixels(picture))
+
+
+def _require_few_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ImageError(_TOO_LARGE)
+
+
+def _frame_pixels(animation: Pillow.Image, index: int) -> NDArray[Any]:
+    animation.seek(index)
+    _require_few_pixels(*animation.size)
+    return _pixels(animation.copy())
 
 
 def _pixels(picture: Pillow.Image) -> NDArray[Any]:
-    ImageOps.exif_transpose(picture, in_place=True)
-    mode = "RGBA" if picture.has_transparency_data else "RGB"
-    return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+    """Closes the picture, so that Pillow's copy of the pixels is not held while they are worked on."""
+    with closing(picture):
+        ImageOps.exif_transpose(picture, in_place=True)
+        mode = "RGBA" if picture.has_transparency_data else "RGB"
+        return np.asarray(picture if picture.mode == mode else picture.convert(mode))
 
 
 def _deep_pixels(content: bytes) -> NDArray[Any]:
@@ -92,29 +191,18 @@ def _deep_pixels(content: bytes) -> NDArray[Any]:
 
 
 def from_array(array: NDArray[Any]) -> Image:
-    """Accept grey, RGB or RGBA pixels: 8-bit, 10- to 16-bit, or floats from 0 to 1."""
+    """Accept grey, RGB or RGBA pixels: 8-bit, 10- to 16-bit, or floats up to 1 or in one of those ranges."""
     if array.ndim == 2:
         array = array[..., None]
     if array.ndim != 3 or array.shape[2] not in (1, 3, 4):
         raise ImageError(f"an image array is (height, width) or (height, width, 1, 3 or 4), not {array.shape}")
     if min(array.shape[:2]) < MIN_SIDE:
         raise ImageError(f"only {array.shape[1]} by {array.shape[0]} pixels; the least is {MIN_SIDE} a side")
-    if array.shape[0] * array.shape[1] > MAX_PIXELS:
-        raise ImageError(_TOO_LARGE)
-    pixels = array if array.dtype == np.uint8 else _to_8_bits(array)
+    _require_few_pixels(*array.shape[:2])
+    pixels = to_8_bits(array)
     if pixels.shape[2] == 1:
         pixels = np.repeat(pixels, 3, axis=2)
     return np.ascontiguousarray(_without_alpha(pixels) if pixels.shape[2] == 4 else pixels)
-
-
-def _to_8_bits(array: NDArray[Any]) -> Image:
-    low, high = array.min(), array.max()
-    floating = array.dtype.kind == "f"
-    if array.dtype.kind not in "uif" or not 0 <= low <= high <= (1 if floating else 65535):
-        raise ImageError(f"pixel values run from {low} to {high}; expected integers up to 65535 or floats up to 1")
-    # Cameras put 10, 12 or 14 bits in a 16-bit file without saying so. A bright field nearly fills the true range.
-    white = 1 if floating else next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if high < 2**bits)
-    return np.asarray(np.rint(array * np.float32(255 / white)), np.uint8)
 
 
 def _without_alpha(pixels: Image) -> Image:
