@@ -90,7 +90,7 @@ def pages(content: bytes) -> Iterator[Page]:
     """Every field in a file, decoded one at a time, by content and never by suffix.
 
     Sizes are checked from the headers, before any pixel is unpacked. A file that is damaged part of the way through
-    gives the pages before the damage, and then raises ImageError.
+    gives the pages before the damage, and then raises ImageError. A stack is read through once before its first page.
     """
     fields = _open(content)
     yield from map(fields.page, range(fields.count))
