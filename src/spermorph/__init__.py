@@ -21,8 +21,11 @@ if TYPE_CHECKING:
     from spermorph.lab.report import sign_off as sign_off
     from spermorph.lab.reviewed import dataset as dataset
     from spermorph.lab.sample import open_sample as open_sample
+    from spermorph.segmentation.finder import load_finder as load_finder
+    from spermorph.segmentation.measure import measure as measure
     from spermorph.training.demo import demo as demo
     from spermorph.training.export import export as export
+    from spermorph.training.finder.train import train_finder as train_finder
     from spermorph.training.train import train as train
 
 __version__ = "0.1.0"
@@ -32,6 +35,9 @@ _HOMES = {
     "synth": "data.synthetic.sets",
     "demo": "training.demo",
     "train": "training.train",
+    "train_finder": "training.finder.train",
+    "load_finder": "segmentation.finder",
+    "measure": "segmentation.measure",
     "export": "training.export",
     "evaluate": "evaluation.evaluate",
     "compare": "evaluation.compare",

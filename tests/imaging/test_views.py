@@ -4,7 +4,8 @@ from real import whole_cell_scores
 from support import crop, needs_data
 
 from spermorph import taxonomy
-from spermorph.data.synthetic.pictures import STAINS, draw_crop
+from spermorph.data.synthetic.looks import STAINS
+from spermorph.data.synthetic.pictures import draw_crop
 from spermorph.imaging.heads import find_head
 from spermorph.imaging.views import View, cut_views
 

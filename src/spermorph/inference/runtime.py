@@ -3,6 +3,9 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from spermorph.ensemble.calibration import Floats
 from spermorph.errors import ModelError
@@ -37,7 +40,11 @@ class Session:
             raise ModelError(f"ONNX Runtime cannot load {path}: {str(error).splitlines()[0]}") from None
         self._inputs = [argument.name for argument in self._session.get_inputs()]
 
+    def run(self, inputs: Sequence[Image]) -> list[NDArray[Any]]:
+        """Every output of the network, in order."""
+        return list(self._session.run(None, dict(zip(self._inputs, inputs, strict=True))))
+
     def __call__(self, views: Sequence[Image]) -> tuple[Floats, Floats]:
         """Logits and features."""
-        logits, features = self._session.run(None, dict(zip(self._inputs, views, strict=True)))
+        logits, features = self.run(views)
         return logits, features

@@ -28,18 +28,23 @@ _CALIBRATION_PIXELS = 128 * 64**2
 """Calibration holds every activation of every image at once, so larger views get fewer images."""
 
 
-def write_graph(network: Classifier, views: Sequence[Image], path: Path) -> None:
-    """`views` holds real images for each of the network's inputs."""
-    inputs = [torch.from_numpy(view[:_PROOF_IMAGES]) for view in views]
-    cells = torch.export.Dim("cells")
+def save_onnx(
+    network: torch.nn.Module,
+    examples: tuple[torch.Tensor, ...],
+    input_names: Sequence[str],
+    output_names: Sequence[str],
+    dynamic_shapes: Any,
+    path: Path,
+) -> None:
+    """Export a network, with no trace of the machine that trained it."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
-            tuple(view[[0, -1]] for view in inputs),
-            input_names=[view.kind for view in network.views],
-            output_names=["logits", "features"],
-            dynamic_shapes=(tuple({0: cells} for _ in inputs),),
+            examples,
+            input_names=input_names,
+            output_names=output_names,
+            dynamic_shapes=dynamic_shapes,
             dynamo=True,
             verbose=False,
         )
@@ -50,7 +55,14 @@ def write_graph(network: Classifier, views: Sequence[Image], path: Path) -> None
         node.metadata_props.clear()
     # One ONNX file cannot pass 2 GiB, so ViT-Huge keeps its weights in a second.
     program.save(path, external_data=sum(parameter.nbytes for parameter in network.parameters()) > 1.5e9)
-    del program
+
+
+def write_graph(network: Classifier, views: Sequence[Image], path: Path) -> None:
+    """`views` holds real images for each of the network's inputs."""
+    inputs = [torch.from_numpy(view[:_PROOF_IMAGES]) for view in views]
+    cells = torch.export.Dim("cells")
+    examples, shapes = tuple(view[[0, -1]] for view in inputs), (tuple({0: cells} for _ in inputs),)
+    save_onnx(network, examples, [view.kind for view in network.views], ["logits", "features"], shapes, path)
     with torch.no_grad():
         expected = [output.numpy() for output in network(*inputs)]
     exported = Session(path, cores(), gpu=False)([view.numpy() for view in inputs])

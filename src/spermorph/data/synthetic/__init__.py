@@ -1,1 +1,1 @@
-"""Drawn cells, for the demo and for tests. They are never evidence of accuracy."""
+"""Drawn cells, for the demo, the tests and the finder's training. They are never evidence of accuracy."""

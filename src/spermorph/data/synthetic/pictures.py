@@ -1,54 +1,41 @@
-"""Synthetic cells as stained, slightly blurred and noisy pictures."""
+"""Synthetic cells of known classes as photographs: crops of one cell, and whole fields."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from spermorph.data.synthetic.cells import Cell, Points, blob, draw_cell
+from spermorph.data.synthetic.camera import photograph
+from spermorph.data.synthetic.cells import Cell, draw_cell
+from spermorph.data.synthetic.clutter import scatter_debris, spread_film
+from spermorph.data.synthetic.looks import Look, look_of
+from spermorph.data.synthetic.slide import Slide
+from spermorph.data.synthetic.staining import stain_cell
 from spermorph.imaging.decode import Image
-
-# Each stain's background colour, and how strongly its dye absorbs red, green and blue.
-STAINS = {
-    "Beslab": ((214, 208, 204), (0.95, 1.5, 0.35)),
-    "Histoplus": ((240, 190, 208), (0.65, 1.25, 0.8)),
-    "GBL": ((208, 222, 216), (1.45, 0.8, 0.85)),
-}
+from spermorph.imaging.geometry import within
 
 FIELD_SHAPE = (1024, 1280)
-_SUBPIXEL_BITS = 4
+
+_TURNS = np.exp(2j * np.pi * np.arange(12) / 12)
+"""The directions in which a cell of a field may be laid."""
 
 
-def _fixed_point(points: Points) -> NDArray[np.int32]:
-    return np.asarray(np.rint(np.c_[points.real, points.imag] * 2**_SUBPIXEL_BITS), np.int32)
-
-
-def _debris(shape: tuple[int, int], head: float, rng: np.random.Generator) -> Cell:
-    def speck() -> tuple[Points, float]:
-        place = complex(rng.uniform(0, shape[1]), rng.uniform(0, shape[0]))
-        return blob(rng, 0.2) * head * rng.uniform(0.1, 0.4) + place, rng.uniform(0.1, 0.45)
-
-    return Cell([speck() for _ in range(rng.poisson(shape[0] * shape[1] / head**2 / 25))])
+def prepare_slide(
+    cells: Sequence[Cell], shape: tuple[int, int], head: float, look: Look, rng: np.random.Generator
+) -> Slide:
+    """A stained slide with these cells among debris. `head` is a normal head's length in pixels."""
+    slide = Slide(shape, head, rng)
+    if look.film:
+        spread_film(slide, look)
+    scatter_debris(slide, look, [one.centre for cell in cells for one in cell.heads])
+    for cell in cells:
+        stain_cell(slide, cell, look)
+    return slide
 
 
 def paint(cells: Sequence[Cell], shape: tuple[int, int], head: float, stain: str, rng: np.random.Generator) -> Image:
-    """`head` is a normal head's length in pixels."""
-    dye: NDArray[Any] = np.zeros(shape, np.uint8)
-    cells = [_debris(shape, head, rng), *cells]
-    for points, width, density in (line for cell in cells for line in cell.lines):
-        # OpenCV's widths are whole pixels, so the density makes up for the rounding.
-        pixels = max(1, round(width))
-        level = 160 * density * min(width / pixels, 1.3)
-        cv2.polylines(dye, [_fixed_point(points)], False, (level,), pixels, cv2.LINE_AA, _SUBPIXEL_BITS)
-    for points, density in (filled for cell in cells for filled in cell.shapes):
-        cv2.fillPoly(dye, [_fixed_point(points)], (160 * density,), cv2.LINE_AA, _SUBPIXEL_BITS)
-    ground, absorption = STAINS[stain]
-    blurred = cv2.GaussianBlur(dye.astype(np.float32) / 160, (0, 0), head * rng.uniform(0.025, 0.045))
-    light = np.float32(ground * rng.normal(1, 0.015, 3) * rng.uniform(0.92, 1.04))
-    pixels_rgb = light * np.exp(-blurred[..., None] * np.float32(absorption * rng.lognormal(0, 0.1, 3)))
-    return np.asarray(np.clip(pixels_rgb + 2.5 * rng.standard_normal((*shape, 3), np.float32), 0, 255), np.uint8)
+    """A photograph of these cells under a named stain. `head` is a normal head's length in pixels."""
+    look = look_of(stain, rng)
+    return photograph(prepare_slide(cells, shape, head, look, rng), look)
 
 
 def draw_crop(label: str, stain: str, rng: np.random.Generator) -> tuple[Image, complex]:
@@ -65,18 +52,31 @@ def draw_crop(label: str, stain: str, rng: np.random.Generator) -> tuple[Image, 
     return paint(cells, shape, head, stain, rng), centre
 
 
+def lay_out_field(
+    labels: Sequence[str], rng: np.random.Generator, head: float = 60
+) -> tuple[list[Cell], list[complex]]:
+    """A cell of each label, up to twenty, with heads apart and inside the field. Also gives the heads' centres."""
+    places = [complex(x, y) for x in range(160, FIELD_SHAPE[1], 240) for y in range(150, FIELD_SHAPE[0], 240)]
+    centres = [complex(places[index] + complex(*rng.uniform(-50, 50, 2))) for index in rng.permutation(len(places))]
+    centres = centres[: len(labels)]
+
+    def merit(cell: Cell, centre: complex) -> float:
+        """A photographer frames whole cells, whose tails stay in the field and off the other heads."""
+        others = np.array([other for other in centres if other != centre])
+        on_heads = (np.abs(cell.points[:, None] - others) < head).any(axis=1)
+        return float(within(cell.points, FIELD_SHAPE, head / 3).mean() - 2 * on_heads.mean())
+
+    cells = []
+    for label, centre in zip(labels, centres, strict=False):
+        cell = draw_cell(label, rng)
+        choices = [cell.moved(head * turn, centre) for turn in _TURNS]
+        cells.append(choices[int(np.argmax([merit(choice, centre) for choice in choices]))])
+    return cells, centres
+
+
 def draw_field(
     labels: Sequence[str], stain: str, rng: np.random.Generator, head: float = 60
 ) -> tuple[Image, list[complex]]:
     """A camera's field with one cell of each label, heads apart. Also gives the heads' centres."""
-    places = [complex(x, y) for x in range(160, FIELD_SHAPE[1], 240) for y in range(150, FIELD_SHAPE[0], 240)]
-    centres = [complex(places[index] + complex(*rng.uniform(-50, 50, 2))) for index in rng.permutation(len(places))]
-
-    def inside(cell: Cell) -> float:
-        x, y = cell.points.real, cell.points.imag
-        return float(np.mean((x > 0) & (x < FIELD_SHAPE[1]) & (y > 0) & (y < FIELD_SHAPE[0])))
-
-    # A photographer frames whole cells, so each is turned until its tail stays in the field.
-    drawn = [(draw_cell(label, rng), centre) for label, centre in zip(labels, centres, strict=False)]
-    cells = [max((cell.moved(head * 1j**turn, centre) for turn in range(4)), key=inside) for cell, centre in drawn]
-    return paint(cells, FIELD_SHAPE, head, stain, rng), centres[: len(cells)]
+    cells, centres = lay_out_field(labels, rng, head)
+    return paint(cells, FIELD_SHAPE, head, stain, rng), centres

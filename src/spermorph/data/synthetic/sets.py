@@ -6,7 +6,8 @@ import numpy as np
 
 from spermorph import taxonomy
 from spermorph.data.dataset import SYNTHETIC_FIELD_PREFIX, SYNTHETIC_PREFIX
-from spermorph.data.synthetic.pictures import STAINS, draw_crop, draw_field
+from spermorph.data.synthetic.looks import STAINS
+from spermorph.data.synthetic.pictures import draw_crop, draw_field
 from spermorph.errors import SpermorphError
 from spermorph.files import PathLike, atomic_folder, require_vacant, write_csv, write_text
 from spermorph.imaging.decode import encode
