@@ -18,8 +18,8 @@ from spermorph.training.finder.network import export_network
 from spermorph.training.finder.outlined import read_outlined_fields
 from spermorph.training.hardware import devices
 
-DEFAULT_STEPS = 16_000
-DEFAULT_BATCH = 32
+_ON_GPU, _ON_CPU = (16_000, 32), (4_000, 8)
+"""The default steps and batch. A processor takes a sixteenth of the examples, so that it is done within an hour."""
 
 TASKS = {
     FIELD_NETWORK: Task(
@@ -39,8 +39,8 @@ TASKS = {
 def train_finder(
     out: PathLike,
     outlined: PathLike | Sequence[PathLike] = (),
-    steps: int = DEFAULT_STEPS,
-    batch: int = DEFAULT_BATCH,
+    steps: int | None = None,
+    batch: int | None = None,
     seed: int = 0,
     device: str = "auto",
 ) -> Path:
@@ -57,9 +57,11 @@ def train_finder(
     Returns:
         The folder, for `load_finder` and `--finder`.
     """
+    folder, chosen = Path(out), devices(device)[0]
+    usual_steps, usual_batch = _ON_GPU if chosen.type == "cuda" else _ON_CPU
+    steps, batch = usual_steps if steps is None else steps, usual_batch if batch is None else batch
     if min(steps, batch) < 1 or seed < 0:
         raise SpermorphError("Ask for at least 1 step and a batch of at least 1, and a seed of 0 or more.")
-    folder, chosen = Path(out), devices(device)[0]
     require_vacant(folder)
     fields = read_outlined_fields(
         [Path(path) for path in ([outlined] if isinstance(outlined, str | os.PathLike) else outlined)]

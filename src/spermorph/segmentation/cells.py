@@ -1,0 +1,169 @@
+"""Putting heads and flagella together as cells, and saying which of them cannot be scored."""
+
+import cmath
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from spermorph.imaging import geometry
+from spermorph.imaging.geometry import Outlines, Points, area_of, as_polygon, rescaled
+from spermorph.imaging.heads import Head
+from spermorph.imaging.light import Plane
+from spermorph.segmentation.flagella import Flagellum, outline_flagellum
+from spermorph.segmentation.flatten import FlatField
+from spermorph.segmentation.heads import OutlinedHead
+from spermorph.segmentation.measurements import measure_attachment, measure_flagellum, measure_head, place_of
+from spermorph.segmentation.tracing import Start, trace_flagella
+
+Exclusion = Literal["", "debris", "edge", "overlap", "loose head", "pinhead"]
+
+SURE_HEAD = 0.5
+"""The height of the centre map from which a head counts even with no tail."""
+
+_SURE_TAIL = 2.0
+"""A less sure head counts if a flagellum of this many head lengths leaves it."""
+_SAME_HEAD = 0.6
+"""Two outlines that share more than this of the smaller one are the same head."""
+_HIDDEN = 0.3
+"""A head that shares more than this of its area with another cell's cannot be judged."""
+_EDGE_MARGIN = 0.3
+"""An outline that comes within this many pixels of the edge, at the working scale, is cut by it."""
+_PINHEAD_SIZE = 0.3
+
+
+@dataclass(frozen=True)
+class FoundCell:
+    """One cell, in the photograph's pixels.
+
+    Attributes:
+        head: The head's place, size and direction. A pinhead's is a small circle at the start of its midpiece.
+        outlines: The polygons of each part that was found.
+        measurements: By the names of `MEASUREMENTS`. A name is absent where its measurement could not be made.
+        tail_cut: Whether the flagellum leaves the picture before it ends.
+        excluded: Why the cell cannot be scored, or empty if it can.
+    """
+
+    head: Head
+    outlines: Outlines
+    measurements: dict[str, float]
+    tail_cut: bool = False
+    excluded: Exclusion = ""
+
+
+def _shared_area(head: OutlinedHead, other: OutlinedHead) -> float:
+    if (
+        abs(head.centre - other.centre)
+        > abs(head.outline - head.centre).max() + abs(other.outline - other.centre).max()
+    ):
+        return 0
+    hulls = [cv2.convexHull(as_polygon(one.outline - head.centre).astype(np.float32)) for one in (head, other)]
+    return cv2.intersectConvexConvex(hulls[0], hulls[1])[0]
+
+
+def _neighbours(head: OutlinedHead, heads: Sequence[OutlinedHead], head_length: float) -> list[OutlinedHead]:
+    return [other for other in heads if other is not head and abs(other.centre - head.centre) < 2 * head_length]
+
+
+def distinct(heads: Sequence[OutlinedHead], head_length: float) -> list[OutlinedHead]:
+    """Without the later ones of the outlines that show the same head."""
+    kept: list[OutlinedHead] = []
+    for head in heads:
+        if not any(
+            _shared_area(head, other) > _SAME_HEAD * min(area_of(head.outline), area_of(other.outline))
+            for other in _neighbours(head, kept, head_length)
+        ):
+            kept.append(head)
+    return kept
+
+
+def _group_twins(heads: Sequence[OutlinedHead], head_length: float) -> list[list[OutlinedHead]]:
+    """The heads of each cell. Two heads are one cell's if each one's close-up shows the other on its midpiece."""
+
+    def claims(head: OutlinedHead, other: OutlinedHead) -> bool:
+        return head.twin is not None and other.contains(head.twin)
+
+    groups: dict[int, list[OutlinedHead]] = {}
+    for head in heads:
+        twins = [
+            other for other in _neighbours(head, heads, head_length) if claims(head, other) and claims(other, head)
+        ]
+        first = next((other for other in twins if id(other) in groups), head)
+        groups.setdefault(id(first), []).append(head)
+    return list(groups.values())
+
+
+def assemble_cells(maps: Plane, flat: FlatField, heads: Sequence[OutlinedHead], head_length: float) -> list[FoundCell]:
+    """The cells of these heads, and the pinheads, from the top of the picture to its bottom."""
+    groups = _group_twins(heads, head_length)
+    starts = {
+        index: Start(rescaled(head.neck, flat.zoom), head.heading)
+        for index, (head, *_) in enumerate(groups)
+        if head.neck is not None
+    }
+    headed, headless = trace_flagella(maps, flat, list(starts.values()))
+    flagella = {index: outline_flagellum(maps, flat.zoom, trace) for index, trace in zip(starts, headed, strict=True)}
+    cells = []
+    for index, group in enumerate(groups):
+        others = [other for other in _neighbours(group[0], heads, head_length) if other is not group[-1]]
+        cells.append(_cell(group, flagella.get(index), others, flat, head_length))
+    for trace in headless:
+        if flagellum := outline_flagellum(maps, flat.zoom, trace):
+            cells.append(_pinhead(flagellum, head_length))
+    return sorted(cells, key=lambda cell: (cell.head.y, cell.head.x))
+
+
+def _outlines(heads: Sequence[OutlinedHead], flagellum: Flagellum | None) -> Outlines:
+    parts: dict[str, Sequence[Points]] = {
+        geometry.ACROSOME: [outline for head in heads for outline in head.acrosome],
+        geometry.NUCLEUS: [outline for head in heads for outline in head.nucleus],
+        geometry.VACUOLE: [outline for head in heads for outline in head.vacuoles],
+    }
+    if flagellum:
+        parts[geometry.MIDPIECE] = flagellum.midpiece.outlines()
+        parts[geometry.TAIL] = [outline for tail in flagellum.tails for outline in tail.outlines()]
+        parts[geometry.CYTOPLASM] = flagellum.cytoplasm
+    return {part: list(map(as_polygon, outlines)) for part, outlines in parts.items() if outlines}
+
+
+def _cell(
+    heads: Sequence[OutlinedHead],
+    flagellum: Flagellum | None,
+    others: Sequence[OutlinedHead],
+    flat: FlatField,
+    head_length: float,
+) -> FoundCell:
+    head, place = heads[0], place_of(heads[0])
+    whole = all(flat.shows(rescaled(one.outline, flat.zoom), _EDGE_MARGIN).all() for one in heads)
+    measurements = measure_head(head, place) | {"heads": len(heads)} if whole else {}
+    if flagellum:
+        measurements |= measure_flagellum(flagellum, head_length) | (
+            measure_attachment(flagellum, place) if whole else {}
+        )
+        cut = flagellum.cut
+    else:
+        # A head whose base is at the edge may well have a tail beyond it.
+        behind_base = head.centre + 0.5 * (place.length + head_length) * cmath.exp(1j * place.angle)
+        cut = not flat.shows(np.array([rescaled(behind_base, flat.zoom)]))[0]
+    seen = measurements.get("tail_length_seen", 0) + measurements.get("midpiece_length", 0)
+    excluded: Exclusion = ""
+    if not whole:
+        excluded = "edge"
+    elif head.confidence < SURE_HEAD and seen < _SURE_TAIL * head_length:
+        excluded = "debris"
+    elif any(
+        _shared_area(head, one) > _HIDDEN * area_of(head.outline) for one in others if one.confidence >= SURE_HEAD
+    ):
+        excluded = "overlap"
+    elif not flagellum and not cut:
+        excluded = "loose head"
+    return FoundCell(place, _outlines(heads, flagellum), measurements, bool(cut), excluded)
+
+
+def _pinhead(flagellum: Flagellum, head_length: float) -> FoundCell:
+    line, size = flagellum.midpiece.line, _PINHEAD_SIZE * head_length
+    place = Head(float(line[0].real), float(line[0].imag), size, size, cmath.phase(line[-1] - line[0]))
+    measurements = measure_flagellum(flagellum, head_length) | {"heads": 0}
+    return FoundCell(place, _outlines([], flagellum), measurements, flagellum.cut, "pinhead")
