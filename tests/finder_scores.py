@@ -68,14 +68,16 @@ def midpiece_angle(outline, midpiece):
 
 
 def compare_parts(found, theirs, shape, zoom):
-    """One found cell against its outlined one. A part's Dice is given where either has that part."""
+    """One found cell against its outlined one. A part's Dice is given where the publishers outlined that part."""
     ours, scores = scaled(found.outlines, 1 / zoom), {}
     (head, outline), sizes = head_mask(theirs, shape), found.measurements
     scores["dice head"] = dice(head_mask(ours, shape)[0], head)
     masks = {part: [filled(cell[part], shape) for cell in (ours, theirs)] for part in PAINT_ORDER}
     for part, (mine, outlined) in masks.items():
-        if ours[part] or theirs[part]:
+        if theirs[part]:
             scores[f"dice {part.lower()}"] = dice(mine, outlined)
+        elif part in ("Acrosome", "Vacuole"):
+            scores[f"{part.lower()} where none is outlined"] = bool(ours[part])
     length, width = axes(outline)
     scores["error ratio"] = abs(sizes["ratio"] - length / width)
     scores["error acrosome share"] = abs(sizes["acrosome_share"] - masks["Acrosome"][1].sum() / head.sum())
@@ -171,3 +173,50 @@ def scian_scores(finder, nuisance=NUISANCES["as they are"]):
         masked, found, outside = masked + heads.max(), found + len(set(hits) - {0}), outside + hits.count(0)
         tailless += sum(not hit and "Tail" not in cell.outlines for hit, cell in zip(hits, cells, strict=True))
     return {"found": found / masked, "masked": masked, "outside the masks": outside, "of those, with no tail": tailless}
+
+
+def whole_heads(cells, shape):
+    """The mask and the outline of each outlined head that the picture's edge does not cut."""
+    for mask, outline in (head_mask(cell, shape) for cell in cells):
+        if outline.min() > 4 and (outline.max(axis=0) < np.array(shape[1::-1]) - 5).all():
+            yield mask, outline
+
+
+def is_kept(mask, cells):
+    return any(mask[round(cell.head.y), round(cell.head.x)] for cell in cells)
+
+
+def kept_when_crowded(finder, layers=3):
+    """Fields are laid over one another as their dyes would be. Heads that then overlap by a tenth are left out."""
+    kept, fields = [], list(outlined_fields())
+    for first in range(0, len(fields) - layers + 1, layers):
+        pile = fields[first : first + layers]
+        passed = np.prod([image / np.median(image, axis=(0, 1)) for image, _ in pile], axis=0)
+        found = counted(finder.find(np.uint8(np.clip(220 * passed, 0, 255))))
+        masks = [mask for image, cells in pile for mask, _ in whole_heads(cells, image.shape)]
+        piled = np.sum(masks, axis=0) > 1
+        kept += [is_kept(mask, found) for mask in masks if piled[mask > 0].mean() < 0.1]
+    return {"kept": np.mean(kept), "heads": len(kept)}
+
+
+def kept_when_redrawn(finder, factor):
+    """In each field, the head that lies most apart is redrawn at `factor` times its size, about its neck."""
+    kept = []
+    for image, cells in outlined_fields():
+        whole = [(cell, *head) for cell in cells if cell["Midpiece"] for head in whole_heads([cell], image.shape)]
+        others = KDTree([head_mask(cell, image.shape)[1].mean(axis=0) for cell in cells])
+        cell, mask, outline = max(whole, key=lambda one: others.query(one[2].mean(axis=0), k=2)[0][1])
+        neck = outline[KDTree(np.vstack(cell["Midpiece"])).query(outline)[0].argmin()]
+        about_neck, size = np.c_[factor * np.eye(2), (1 - factor) * neck], image.shape[1::-1]
+        if next(
+            whole_heads(
+                [{part: [(one - neck) * factor + neck for one in cell[part]] for part in PAINT_ORDER}], image.shape
+            ),
+            None,
+        ):
+            weight = cv2.GaussianBlur(np.float32(cv2.dilate(mask, np.ones((9, 9)))), (0, 0), 1.5)
+            bare = image + weight[..., None] * (np.median(image, axis=(0, 1)) - image)
+            moved = cv2.warpAffine(weight, about_neck, size)[..., None]
+            redrawn = np.uint8(bare + moved * (cv2.warpAffine(image, about_neck, size) - bare))
+            kept.append(is_kept(cv2.warpAffine(mask, about_neck, size), counted(finder.find(redrawn))))
+    return {"kept": np.mean(kept), "heads": len(kept)}

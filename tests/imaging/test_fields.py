@@ -5,8 +5,10 @@ from real import finding_scores, resized, restained, through_eyepiece
 from sklearn.datasets import load_sample_images
 from support import field, needs_data
 
-from spermorph.data.synthetic.cells import draw_cell
-from spermorph.data.synthetic.pictures import STAINS, paint
+from spermorph.data.synthetic.cells import build_cell
+from spermorph.data.synthetic.looks import STAINS
+from spermorph.data.synthetic.pictures import paint
+from spermorph.data.synthetic.traits import LOOSE_HEAD, traits_with
 from spermorph.imaging.fields import BLANK, BLURRED, NOT_A_SMEAR, find_cells
 from spermorph.imaging.framing import frame
 
@@ -42,16 +44,12 @@ def test_a_phone_photograph_through_the_eyepiece():
 def test_touching_heads_are_parted_and_the_rest_tallied_apart():
     rng = np.random.default_rng(3)
 
-    def lying(at, angle):
-        cell = draw_cell("Normal", rng)
-        neck = cell.lines[-1][0][0]
-        return cell.moved(60 * np.exp(1j * angle) * abs(neck) / neck, at)
+    def lying(at, defect="Normal"):
+        return build_cell(traits_with({defect: 1}, rng), rng).moved(60, at)
 
     touching = [300 + 300j, 300 + 339j]
     alone = [700 + 200j, 700 + 500j, 900 + 800j]
-    loose = lying(500 + 850j, 0)
-    loose.lines.clear()
-    cells = [*(lying(at, 0) for at in (*touching, *alone)), lying(5 + 700j, 0), loose]
+    cells = [*(lying(at) for at in (*touching, *alone)), lying(5 + 700j), lying(500 + 850j, LOOSE_HEAD)]
     image = paint(cells, (1024, 1280), 60, "Beslab", rng)
     assert_found(image, touching + alone, 10)
     assert sorted(cell.excluded for cell in find_cells(image).cells if cell.excluded) == ["edge", "loose head"]

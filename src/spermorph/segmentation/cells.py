@@ -23,8 +23,13 @@ Exclusion = Literal["", "debris", "edge", "overlap", "loose head", "pinhead"]
 SURE_HEAD = 0.5
 """The height of the centre map from which a head counts even with no tail."""
 
-_SURE_TAIL = 2.0
-"""A less sure head counts if a flagellum of this many head lengths leaves it."""
+CERTAIN = 1.5
+"""The confidence in a head that a person pointed at, which is above any that the network gives."""
+
+_LIKELY_HEAD = 0.25
+"""From this height a head counts if a flagellum of its own leaves it."""
+_PALEST = 0.45
+"""What has less than this share of the usual head's optical density holds no nucleus: it is a droplet or a smudge."""
 _SAME_HEAD = 0.6
 """Two outlines that share more than this of the smaller one are the same head."""
 _HIDDEN = 0.3
@@ -97,22 +102,34 @@ def _group_twins(heads: Sequence[OutlinedHead], head_length: float) -> list[list
 
 def assemble_cells(maps: Plane, flat: FlatField, heads: Sequence[OutlinedHead], head_length: float) -> list[FoundCell]:
     """The cells of these heads, and the pinheads, from the top of the picture to its bottom."""
+    palest = _PALEST * _usual_density(heads)
+    pale = [head for head in heads if head.density < palest and head.confidence < CERTAIN]
+    heads = [head for head in heads if head.density >= palest or head.confidence == CERTAIN]
     groups = _group_twins(heads, head_length)
-    starts = {
-        index: Start(rescaled(head.neck, flat.zoom), head.heading)
-        for index, (head, *_) in enumerate(groups)
-        if head.neck is not None
-    }
-    headed, headless = trace_flagella(maps, flat, list(starts.values()))
-    flagella = {index: outline_flagellum(maps, flat.zoom, trace) for index, trace in zip(starts, headed, strict=True)}
-    cells = []
-    for index, group in enumerate(groups):
+    headed, headless = trace_flagella(maps, flat, [_start(group[0], flat.zoom) for group in groups])
+    cells = [FoundCell(place_of(head), _outlines([head], None), {}, excluded="debris") for head in pale]
+    for group, trace in zip(groups, headed, strict=True):
         others = [other for other in _neighbours(group[0], heads, head_length) if other is not group[-1]]
-        cells.append(_cell(group, flagella.get(index), others, flat, head_length))
+        cells.append(_cell(group, trace and outline_flagellum(maps, flat.zoom, trace), others, flat, head_length))
     for trace in headless:
         if flagellum := outline_flagellum(maps, flat.zoom, trace):
             cells.append(_pinhead(flagellum, head_length))
     return sorted(cells, key=lambda cell: (cell.head.y, cell.head.x))
+
+
+def _usual_density(heads: Sequence[OutlinedHead]) -> float:
+    """The stain of a field's typical heads: those that are sure, and have both an acrosome and a neck."""
+    typical = [one.density for one in heads if one.confidence >= SURE_HEAD and one.acrosome and one.neck is not None]
+    return float(np.median(typical)) if typical else 0
+
+
+def _start(head: OutlinedHead, zoom: float) -> Start:
+    if head.neck is not None:
+        return Start(rescaled(head.neck, zoom), head.heading, sure=head.confidence >= SURE_HEAD)
+    # A close-up can miss a faint or ragged neck. The tail may still be found at the head's base.
+    place = place_of(head)
+    backwards = cmath.exp(1j * place.angle)
+    return Start(rescaled(head.centre + backwards * place.length / 2, zoom), backwards, sure=False)
 
 
 def _outlines(heads: Sequence[OutlinedHead], flagellum: Flagellum | None) -> Outlines:
@@ -147,17 +164,16 @@ def _cell(
         # A head whose base is at the edge may well have a tail beyond it.
         behind_base = head.centre + 0.5 * (place.length + head_length) * cmath.exp(1j * place.angle)
         cut = not flat.shows(np.array([rescaled(behind_base, flat.zoom)]))[0]
-    seen = measurements.get("tail_length_seen", 0) + measurements.get("midpiece_length", 0)
     excluded: Exclusion = ""
-    if not whole:
-        excluded = "edge"
-    elif head.confidence < SURE_HEAD and seen < _SURE_TAIL * head_length:
+    if head.confidence < SURE_HEAD and not (flagellum and head.confidence >= _LIKELY_HEAD):
         excluded = "debris"
+    elif not whole:
+        excluded = "edge"
     elif any(
         _shared_area(head, one) > _HIDDEN * area_of(head.outline) for one in others if one.confidence >= SURE_HEAD
     ):
         excluded = "overlap"
-    elif not flagellum and not cut:
+    elif not flagellum and head.neck is None and not (cut and head.acrosome):
         excluded = "loose head"
     return FoundCell(place, _outlines(heads, flagellum), measurements, bool(cut), excluded)
 

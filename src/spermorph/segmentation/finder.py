@@ -13,7 +13,7 @@ from spermorph.files import PathLike
 from spermorph.imaging.decode import Image
 from spermorph.imaging.heads import find_head
 from spermorph.segmentation import refusal
-from spermorph.segmentation.cells import SURE_HEAD, FoundCell, assemble_cells, distinct
+from spermorph.segmentation.cells import CERTAIN, SURE_HEAD, FoundCell, assemble_cells, distinct
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import Candidate, OutlinedHead, find_candidates, outline_heads
 from spermorph.segmentation.magnification import Estimate, differ, estimate_head_length, weighted_median
@@ -157,10 +157,12 @@ class Finder:
         candidates = find_candidates(maps, flat.zoom)[:MAX_CELLS]
         if pointed_at is not None:
             # A click is seldom on the centre, so the first outline only says where to look again.
-            (rough,) = outline_heads(self._networks, image, flat, [Candidate(pointed_at, head_length, 1)])
+            (rough,) = outline_heads(self._networks, image, flat, [Candidate(pointed_at, head_length, CERTAIN)])
             if rough is None:
                 return [], []
-            candidates.insert(0, Candidate(rough.centre, 2 * float(np.abs(rough.outline - rough.centre).max()), 1))
+            candidates.insert(
+                0, Candidate(rough.centre, 2 * float(np.abs(rough.outline - rough.centre).max()), CERTAIN)
+            )
         heads = distinct(list(filter(None, outline_heads(self._networks, image, flat, candidates))), head_length)
         return heads, assemble_cells(maps, flat, heads, head_length)
 

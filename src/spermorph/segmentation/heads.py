@@ -24,6 +24,7 @@ from spermorph.imaging.light import Plane
 from spermorph.segmentation.edges import refine_edge
 from spermorph.segmentation.flatten import CloseUp, FlatField, cut_close_up
 from spermorph.segmentation.maps import (
+    BARE_GLASS,
     CLOSE_UP_HEAD_LENGTH,
     CLOSE_UP_SIDE,
     HEAD_LENGTH,
@@ -62,7 +63,8 @@ class OutlinedHead:
     """A head and its parts, in the photograph's pixels.
 
     `neck` is where its midpiece starts and `heading` is the direction in which that leaves, if it has one. `twin` is
-    the place of a second head on the same midpiece. `blur` is the width of its edge in head lengths.
+    the place of a second head on the same midpiece. `blur` is the width of its edge in head lengths, and
+    `density` is the optical density of its nucleus.
     """
 
     outline: Points
@@ -75,6 +77,7 @@ class OutlinedHead:
     twin: complex | None
     confidence: float
     blur: float
+    density: float
 
     def contains(self, point: complex) -> bool:
         return cv2.pointPolygonTest(as_polygon(self.outline).astype(np.float32), (point.real, point.imag), False) >= 0
@@ -149,7 +152,13 @@ def _outlined(
         twin=close_up.to_photograph(_centre_of_mass(maps[CloseUpMap.TWIN] > 127)) if has_twin else None,
         confidence=candidate.confidence,
         blur=blur,
+        density=_density(close_up.pixels[maps[CloseUpMap.HEAD] > 127]),
     )
+
+
+def _density(pixels: Image) -> float:
+    """The optical density of the darker half of some flattened pixels, over the three colours."""
+    return float(-np.log((np.percentile(pixels.mean(axis=1), 25) + 1) / BARE_GLASS))
 
 
 def _centre_of_mass(weights: Plane) -> complex:

@@ -14,7 +14,7 @@ from spermorph.imaging.light import Plane
 from spermorph.inference.runtime import Session
 from spermorph.parallel import batches
 from spermorph.segmentation.manifest import CLOSE_UP_NETWORK, FIELD_NETWORK
-from spermorph.segmentation.maps import FIELD_STRIDE, FieldMap
+from spermorph.segmentation.maps import BARE_GLASS, FIELD_STRIDE, FieldMap
 
 _TILE_SIDE = 1024
 """A larger picture goes through the field network in tiles, so that the network's memory stays bounded."""
@@ -44,7 +44,9 @@ class Networks:
     def _tile_maps(self, tile: Image) -> Plane:
         height, width = tile.shape[:2]
         below, beside = (FIELD_STRIDE * math.ceil(side / FIELD_STRIDE) - side for side in (height, width))
-        padded = np.asarray(cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REPLICATE), np.uint8)
+        padded = np.asarray(
+            cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=(BARE_GLASS,) * 3), np.uint8
+        )
         return np.asarray(self._field.run([padded[None]])[0][0, :, :height, :width])
 
     def close_up_maps(self, pictures: Sequence[Image]) -> list[Plane]:
