@@ -1,4 +1,4 @@
-"""A finder's cells against the publishers' outlines of real fields, and the changes that those fields are put through."""
+"""A finder's cells against the publishers' outlines of real fields, as they are and changed."""
 
 from collections import defaultdict
 

@@ -7,7 +7,7 @@ from support import field, needs_data
 
 from spermorph.data.synthetic.cells import build_cell
 from spermorph.data.synthetic.looks import STAINS
-from spermorph.data.synthetic.pictures import paint
+from spermorph.data.synthetic.pictures import FIELD_SHAPE, lay_out_field, paint
 from spermorph.data.synthetic.traits import LOOSE_HEAD, traits_with
 from spermorph.imaging.fields import BLANK, BLURRED, NOT_A_SMEAR, find_cells
 from spermorph.imaging.framing import frame
@@ -49,7 +49,7 @@ def test_touching_heads_are_parted_and_the_rest_tallied_apart():
 
     touching = [300 + 300j, 300 + 339j]
     alone = [700 + 200j, 700 + 500j, 900 + 800j]
-    cells = [*(lying(at) for at in (*touching, *alone)), lying(5 + 700j), lying(500 + 850j, LOOSE_HEAD)]
+    cells = [*(lying(at) for at in (*touching, *alone)), lying(5 + 700j), lying(200 + 950j, LOOSE_HEAD)]
     image = paint(cells, (1024, 1280), 60, "Beslab", rng)
     assert_found(image, touching + alone, 10)
     assert sorted(cell.excluded for cell in find_cells(image).cells if cell.excluded) == ["edge", "loose head"]
@@ -99,10 +99,15 @@ def test_what_is_no_smear_gives_no_cells_and_a_reason(make, problem):
 
 
 def test_a_frame_for_a_tail_model_holds_the_tail():
-    image, _ = field(4, cells=2)
+    rng = np.random.default_rng(4)
+    cells, centres = lay_out_field(["Normal", "TaperedHead"], rng)
+    image = paint(cells, FIELD_SHAPE, 60, "Beslab", rng)
+    assert_found(image, centres, 12)
     for one in counted(image):
+        drawn = cells[np.abs(np.array(centres) - complex(one.head.x, one.head.y)).argmin()].points
+        span = np.hypot(np.ptp(drawn.real), np.ptp(drawn.imag))
         assert max(frame(image, one.head, 3, tails=False).crop.shape) == pytest.approx(3 * one.head.length, rel=0.25)
-        assert 4 * 60 < np.hypot(*frame(image, one.head, 3, tails=True).crop.shape[:2]) < 12 * 60
+        assert span < np.hypot(*frame(image, one.head, 3, tails=True).crop.shape[:2]) < span + 4 * 60
 
 
 @needs_data

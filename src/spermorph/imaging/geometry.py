@@ -85,7 +85,7 @@ def sample(plane: Plane, points: Points) -> NDArray[Any]:
     grid = np.zeros((points.size // row + 1, row), np.complex64)
     grid.ravel()[: points.size] = points.ravel()
     positions = grid.view(np.float32).reshape(-1, row, 2)
-    values = cv2.remap(plane, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    values = cv2.remap(plane, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(values.ravel()[: points.size].reshape(points.shape), np.float32)
 
 

@@ -1,6 +1,7 @@
 """Putting heads and flagella together as cells, and saying which of them cannot be scored."""
 
 import cmath
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -26,15 +27,19 @@ SURE_HEAD = 0.5
 CERTAIN = 1.5
 """The confidence in a head that a person pointed at, which is above any that the network gives."""
 
+_SURE_WITHOUT_ACROSOME = 0.7
 _LIKELY_HEAD = 0.25
 """From this height a head counts if a flagellum of its own leaves it."""
-_PALEST = 0.45
+_PLAIN_HEAD = 0.85
+_OTHER_HUE = 10
+"""Under `_PLAIN_HEAD`, a head's dye must lie within this many degrees of the usual one, as vectors of density."""
+_PALEST = 0.55
 """What has less than this share of the usual head's optical density holds no nucleus: it is a droplet or a smudge."""
 _SAME_HEAD = 0.6
 """Two outlines that share more than this of the smaller one are the same head."""
 _HIDDEN = 0.3
 """A head that shares more than this of its area with another cell's cannot be judged."""
-_EDGE_MARGIN = 0.3
+_EDGE_MARGIN = 0.9
 """An outline that comes within this many pixels of the edge, at the working scale, is cut by it."""
 _PINHEAD_SIZE = 0.3
 
@@ -102,30 +107,45 @@ def _group_twins(heads: Sequence[OutlinedHead], head_length: float) -> list[list
 
 def assemble_cells(maps: Plane, flat: FlatField, heads: Sequence[OutlinedHead], head_length: float) -> list[FoundCell]:
     """The cells of these heads, and the pinheads, from the top of the picture to its bottom."""
-    palest = _PALEST * _usual_density(heads)
-    pale = [head for head in heads if head.density < palest and head.confidence < CERTAIN]
-    heads = [head for head in heads if head.density >= palest or head.confidence == CERTAIN]
+    heads, debris = _sort_by_dye(heads)
     groups = _group_twins(heads, head_length)
     headed, headless = trace_flagella(maps, flat, [_start(group[0], flat.zoom) for group in groups])
-    cells = [FoundCell(place_of(head), _outlines([head], None), {}, excluded="debris") for head in pale]
+    cells = [FoundCell(place_of(head), _outlines([head], None), {}, excluded="debris") for head in debris]
     for group, trace in zip(groups, headed, strict=True):
         others = [other for other in _neighbours(group[0], heads, head_length) if other is not group[-1]]
-        cells.append(_cell(group, trace and outline_flagellum(maps, flat.zoom, trace), others, flat, head_length))
+        flagellum = outline_flagellum(maps, flat.zoom, trace) if trace else None
+        cells.append(_cell(group, flagellum, others, flat, head_length))
     for trace in headless:
         if flagellum := outline_flagellum(maps, flat.zoom, trace):
             cells.append(_pinhead(flagellum, head_length))
     return sorted(cells, key=lambda cell: (cell.head.y, cell.head.x))
 
 
-def _usual_density(heads: Sequence[OutlinedHead]) -> float:
-    """The stain of a field's typical heads: those that are sure, and have both an acrosome and a neck."""
-    typical = [one.density for one in heads if one.confidence >= SURE_HEAD and one.acrosome and one.neck is not None]
-    return float(np.median(typical)) if typical else 0
+def _sort_by_dye(heads: Sequence[OutlinedHead]) -> tuple[list[OutlinedHead], list[OutlinedHead]]:
+    """Those that are stained as the field's nuclei are, and the others, such as droplets of cytoplasm.
+
+    The networks cannot judge this, since they must accept any dye and each sees little of the field.
+    """
+    typical = [one.dye for one in heads if one.confidence >= SURE_HEAD and one.acrosome and one.neck is not None]
+    if not typical:
+        return list(heads), []
+    usual = np.median(typical, axis=0)
+
+    def is_nucleus(head: OutlinedHead) -> bool:
+        likeness = head.dye @ usual / np.linalg.norm(head.dye) / np.linalg.norm(usual)
+        same_hue = head.confidence >= _PLAIN_HEAD or likeness > math.cos(math.radians(_OTHER_HUE))
+        return head.confidence == CERTAIN or bool(same_hue and head.dye.sum() >= _PALEST * usual.sum())
+
+    return [head for head in heads if is_nucleus(head)], [head for head in heads if not is_nucleus(head)]
+
+
+def _is_sure(head: OutlinedHead) -> bool:
+    return head.confidence >= (SURE_HEAD if head.acrosome else _SURE_WITHOUT_ACROSOME)
 
 
 def _start(head: OutlinedHead, zoom: float) -> Start:
     if head.neck is not None:
-        return Start(rescaled(head.neck, zoom), head.heading, sure=head.confidence >= SURE_HEAD)
+        return Start(rescaled(head.neck, zoom), head.heading, sure=_is_sure(head))
     # A close-up can miss a faint or ragged neck. The tail may still be found at the head's base.
     place = place_of(head)
     backwards = cmath.exp(1j * place.angle)
@@ -165,13 +185,11 @@ def _cell(
         behind_base = head.centre + 0.5 * (place.length + head_length) * cmath.exp(1j * place.angle)
         cut = not flat.shows(np.array([rescaled(behind_base, flat.zoom)]))[0]
     excluded: Exclusion = ""
-    if head.confidence < SURE_HEAD and not (flagellum and head.confidence >= _LIKELY_HEAD):
+    if not _is_sure(head) and not (flagellum and head.confidence >= _LIKELY_HEAD):
         excluded = "debris"
     elif not whole:
         excluded = "edge"
-    elif any(
-        _shared_area(head, one) > _HIDDEN * area_of(head.outline) for one in others if one.confidence >= SURE_HEAD
-    ):
+    elif any(_shared_area(head, one) > _HIDDEN * area_of(head.outline) for one in others if _is_sure(one)):
         excluded = "overlap"
     elif not flagellum and head.neck is None and not (cut and head.acrosome):
         excluded = "loose head"

@@ -13,7 +13,7 @@ from spermorph.files import PathLike
 from spermorph.imaging.decode import Image
 from spermorph.imaging.heads import find_head
 from spermorph.segmentation import refusal
-from spermorph.segmentation.cells import CERTAIN, SURE_HEAD, FoundCell, assemble_cells, distinct
+from spermorph.segmentation.cells import CERTAIN, FoundCell, assemble_cells, distinct
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import Candidate, OutlinedHead, find_candidates, outline_heads
 from spermorph.segmentation.magnification import Estimate, differ, estimate_head_length, weighted_median
@@ -102,13 +102,9 @@ class Finder:
         if head_length is None and (head_length := self.head_length(image)) is None:
             return FieldResult(problem=overview.reason_for_no_cells())
         heads, cells = self._outline(image, head_length)
-        if refusal.is_blurred([head for head in heads if head.confidence >= SURE_HEAD] or heads):
-            return FieldResult(problem=refusal.BLURRED)
-        return (
-            FieldResult(tuple(cells))
-            if refusal.shows_sperm(cells)
-            else FieldResult(problem=overview.reason_for_no_cells())
-        )
+        if not overview.shows_sperm(cells):
+            return FieldResult(problem=overview.reason_for_no_cells())
+        return FieldResult(problem=refusal.BLURRED) if refusal.is_blurred(heads) else FieldResult(tuple(cells))
 
     def find_in_crop(self, image: Image) -> FieldResult:
         """The one cell that a crop was cut for, at whatever magnification."""
@@ -118,7 +114,7 @@ class Finder:
             """A crop of a head has it in the middle, and a crop of a whole cell is spanned by its tail."""
             spanned = 0 if cell.tail_cut else min(cell.measurements.get("tail_length", 0) / side, 1)
             off_centre = abs(complex(cell.head.x, cell.head.y) - middle) / side
-            return spanned / 2 - off_centre - (cell.excluded in ("edge", "debris", "pinhead"))
+            return float(spanned / 2 - off_centre - (cell.excluded in ("edge", "debris", "pinhead")))
 
         cells: list[FoundCell] = []
         if estimate := estimate_head_length(self._networks, image):

@@ -44,6 +44,8 @@ _SMALLEST_HEAD = 0.06
 """A smaller outline, as a share of the close-up's squared head length, is a scrap and no head."""
 _SMALLEST_PART = 0.003
 _VACUOLE_LEVEL = 0.4
+_BLACK_LEVEL = 20
+"""Added to each colour, so that one that is nearly black does not decide the hue."""
 _NECK_LEVEL = 0.2
 _MIDPIECE_REACH = 0.4
 """The midpiece's first direction is taken within this many head lengths of the neck."""
@@ -64,7 +66,7 @@ class OutlinedHead:
 
     `neck` is where its midpiece starts and `heading` is the direction in which that leaves, if it has one. `twin` is
     the place of a second head on the same midpiece. `blur` is the width of its edge in head lengths, and
-    `density` is the optical density of its nucleus.
+    `dye` is the optical density of its nucleus in red, green and blue.
     """
 
     outline: Points
@@ -77,7 +79,7 @@ class OutlinedHead:
     twin: complex | None
     confidence: float
     blur: float
-    density: float
+    dye: Any
 
     def contains(self, point: complex) -> bool:
         return cv2.pointPolygonTest(as_polygon(self.outline).astype(np.float32), (point.real, point.imag), False) >= 0
@@ -152,13 +154,15 @@ def _outlined(
         twin=close_up.to_photograph(_centre_of_mass(maps[CloseUpMap.TWIN] > 127)) if has_twin else None,
         confidence=candidate.confidence,
         blur=blur,
-        density=_density(close_up.pixels[maps[CloseUpMap.HEAD] > 127]),
+        dye=_dye(close_up.pixels[maps[CloseUpMap.HEAD] > 127]),
     )
 
 
-def _density(pixels: Image) -> float:
-    """The optical density of the darker half of some flattened pixels, over the three colours."""
-    return float(-np.log((np.percentile(pixels.mean(axis=1), 25) + 1) / BARE_GLASS))
+def _dye(pixels: Image) -> Any:
+    """The optical density, in red, green and blue, of the darker half of some flattened pixels."""
+    brightness = pixels.sum(axis=1)
+    darker = pixels[brightness <= np.median(brightness)]
+    return np.maximum(-np.log((darker.mean(axis=0) + _BLACK_LEVEL) / (BARE_GLASS + _BLACK_LEVEL)), 1e-3)
 
 
 def _centre_of_mass(weights: Plane) -> complex:

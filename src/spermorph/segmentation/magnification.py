@@ -81,7 +81,7 @@ def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:
 
 
 def _busiest_window(photograph: Image, zoom: float) -> Image:
-    """The part of a photograph, `_WINDOW` wide when resized by `zoom`, that has the most dark spots of a head's size."""
+    """The square, `_WINDOW` wide when resized by `zoom`, that has the most dark spots of a head's size."""
     side = round(_WINDOW / zoom)
     if photograph.shape[0] * photograph.shape[1] <= side**2:
         return photograph

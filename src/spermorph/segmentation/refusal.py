@@ -1,5 +1,7 @@
 """Why a picture gives no cells. The first checks look only at the light, and take a few milliseconds."""
 
+import functools
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -7,11 +9,11 @@ import numpy as np
 
 from spermorph.imaging import geometry
 from spermorph.imaging.decode import Image
-from spermorph.imaging.light import Plane
-from spermorph.segmentation.cells import FoundCell
+from spermorph.imaging.light import Plane, disc
+from spermorph.segmentation.cells import SURE_HEAD, FoundCell
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import OutlinedHead
-from spermorph.segmentation.maps import BARE_GLASS
+from spermorph.segmentation.maps import BARE_GLASS, resized
 
 BLANK = "blank: nothing in it is stained like a head"
 BLURRED = "out of focus"
@@ -26,54 +28,74 @@ _STAINED = 0.25
 """A pixel that takes this share of the light, in any colour, is stained."""
 _MOST_STAINED = 0.45
 """A smear is mostly bare glass."""
+_BUSY, _LEAST_IN_HEADS = 0.15, 0.05
+"""Where more than the first share of a picture is stained, at least the second share of that must be heads."""
+_FEW = 0.002
+"""A smaller share of the pixels could be noise or dust."""
 _RIM = 0.1
+"""A rim is this much brighter or darker than the glass."""
 _MOST_BRIGHT_RIMS = 0.12
 """Dye only takes light away. Unstained cells bend it, and have this many bright pixels or more for each dark one."""
+_SOFTEST_EDGE = 0.35
+"""In focus, some edge of the overview covers this share of its whole contrast within three pixels."""
 _MOST_BLUR = 0.26
 """The width of the usual head's edge, in head lengths, beyond which a field is out of focus."""
 
 
 class Overview:
-    """A small, flattened copy of a photograph, with what can be told from it alone."""
+    """A small copy of a photograph, with what can be told from it alone."""
 
     def __init__(self, photograph: Image) -> None:
-        self._flat = flatten(photograph, 0.5 ** max(0, np.ceil(np.log2(max(photograph.shape[:2]) / _OVERVIEW_SIDE))))
-        self._sparse = photograph[:: 1 + len(photograph) // 200, :: 1 + photograph.shape[1] // 200].max(axis=2)
-        red, green, blue = cv2.split(self._flat.pixels)
-        self._stained = cv2.min(red, cv2.min(green, blue)) < BARE_GLASS * (1 - _STAINED)
-        self._grey: Plane = cv2.cvtColor(self._flat.pixels, cv2.COLOR_RGB2GRAY)
+        self._zoom = 0.5 ** max(0, math.ceil(math.log2(max(photograph.shape[:2]) / _OVERVIEW_SIDE)))
+        small = resized(photograph, self._zoom)
+        flat = flatten(small, 1)
+        self._brightness: Plane = functools.reduce(cv2.max, cv2.split(small))
+        self._grey: Plane = cv2.cvtColor(flat.pixels, cv2.COLOR_RGB2GRAY)
+        self._lit_pixels = flat.lit.mean() * self._grey.size
+        darkest = functools.reduce(cv2.min, cv2.split(flat.pixels))
+        stained = darkest < BARE_GLASS * (1 - _STAINED)
+        if not flat.lit.all():
+            # At this size the fall of light towards an eyepiece's rim survives flattening. Stain has sharper edges.
+            stained &= (
+                cv2.morphologyEx(
+                    functools.reduce(cv2.min, cv2.split(small)), cv2.MORPH_BLACKHAT, disc(_OVERVIEW_SIDE / 60)
+                )
+                > 255 * _RIM / 2
+            )
+        self._stained_pixels = np.count_nonzero(stained)
 
     def problem(self) -> str:
         """The reason, if the picture is plainly no stained smear, and otherwise an empty string."""
-        if np.percentile(self._sparse, 95) < _DARKEST_GLASS:
-            return DARK if self._sparse.max() > 2 * _DARKEST_GLASS else BLANK
-        if np.count_nonzero(self._stained) > _MOST_STAINED * self._flat.lit.mean() * self._stained.size:
+        glass = np.percentile(self._brightness[::4, ::4], 95)
+        if glass < _DARKEST_GLASS:
+            return DARK if self._brightness.max() > 2 * _DARKEST_GLASS else BLANK
+        if self._stained_pixels > _MOST_STAINED * self._lit_pixels:
             return NOT_A_SMEAR
-        return UNSTAINED if self.bright_rims() > _MOST_BRIGHT_RIMS else ""
+        level = np.median(self._grey[::4, ::4])
+        bright = np.count_nonzero((self._grey > level * (1 + _RIM)) & (self._brightness > glass))
+        dark = np.count_nonzero(self._grey < level * (1 - _RIM))
+        return UNSTAINED if bright > _MOST_BRIGHT_RIMS * max(float(dark), _FEW * self._grey.size) else ""
 
-    def bright_rims(self) -> float:
-        glass = float(np.median(self._grey[::4, ::4]))
-        bright, dark = (
-            np.count_nonzero(self._grey > glass * (1 + _RIM)),
-            np.count_nonzero(self._grey < glass * (1 - _RIM)),
-        )
-        return float(bright / (dark + 0.002 * self._grey.size))
+    def shows_sperm(self, cells: Sequence[FoundCell]) -> bool:
+        """Whether these are the cells of a smear.
+
+        Dots and letters can pass for heads, but have neither a tail nor an acrosome. Among the many shapes of an
+        everyday photograph a few can pass for whole cells, but they hold next to none of its colour.
+        """
+        sperm = [cell for cell in cells if cell.excluded != "debris"]
+        in_heads = sum(cell.measurements.get("area", 0) for cell in sperm) * self._zoom**2
+        if self._stained_pixels > _BUSY * self._lit_pixels and in_heads < _LEAST_IN_HEADS * self._stained_pixels:
+            return False
+        return any(geometry.TAIL in cell.outlines or geometry.ACROSOME in cell.outlines for cell in sperm)
 
     def reason_for_no_cells(self) -> str:
         """Why the networks found no sperm in a picture that has no plain `problem`."""
-        if np.count_nonzero(self._stained) < 0.0005 * self._stained.size:
+        if self._stained_pixels < _FEW / 4 * self._grey.size:
             return BLANK
         steepest = cv2.morphologyEx(self._grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max()
-        return BLURRED if steepest < 0.35 * (BARE_GLASS - int(self._grey.min())) else NOT_A_SMEAR
+        return BLURRED if steepest < _SOFTEST_EDGE * (BARE_GLASS - int(self._grey.min())) else NOT_A_SMEAR
 
 
 def is_blurred(heads: Sequence[OutlinedHead]) -> bool:
-    return bool(heads) and float(np.median([head.blur for head in heads])) > _MOST_BLUR
-
-
-def shows_sperm(cells: Sequence[FoundCell]) -> bool:
-    """Dots and letters can pass for heads, but they have neither a tail nor an acrosome."""
-    return any(
-        cell.excluded != "debris" and (geometry.TAIL in cell.outlines or geometry.ACROSOME in cell.outlines)
-        for cell in cells
-    )
+    sure = [head for head in heads if head.confidence >= SURE_HEAD] or heads
+    return bool(sure) and float(np.median([head.blur for head in sure])) > _MOST_BLUR

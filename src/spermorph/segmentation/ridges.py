@@ -138,4 +138,4 @@ class RidgeGraph:
         """The nodes that lie on a line."""
         near = self._tree.query_ball_point(as_polygon(resampled(line, 2)), _ON_A_LINE)
         points = np.unique(np.concatenate(near)).astype(np.intp)
-        return np.r_[2 * points, 2 * points + 1]
+        return np.concatenate([2 * points, 2 * points + 1])

@@ -26,9 +26,12 @@ _USUAL_LENGTH = 11.5 * HEAD_LENGTH
 _EXCESS_COST = 0.15
 _TIP_REWARD = 50.0
 """For ending at a tip of which the network is sure."""
+_SHORT_TAIL = 6 * HEAD_LENGTH
+"""A tip that is reached sooner is likely to be another cell's, and earns less in proportion."""
 _EXIT_REWARD = 40.0
 _FAINTEST_TIP = 0.1
 _SURE_PEAK = 0.5
+_SURE_BARE_NECK = 0.65
 _END_RADIUS = 7.0
 """A path that stops this near to a tip, or to the picture's edge, ends there."""
 _CROSSING_NODES = 8
@@ -81,18 +84,22 @@ class _Option:
 
 def trace_flagella(maps: Plane, flat: FlatField, starts: Sequence[Start]) -> tuple[list[Trace | None], list[Trace]]:
     """The flagellum of each start, if it has one, and then the flagella that have no head."""
-    everyone = [*starts, *_bare_necks(maps, starts)]
+    everyone = [*starts, *_bare_necks(maps, flat, starts)]
     traces = _Tracer(maps, flat, everyone).trace() if everyone else []
-    return traces[: len(starts)], list(filter(None, traces[len(starts) :]))
+    return traces[: len(starts)], [
+        trace for trace in traces[len(starts) :] if trace and arc_lengths(trace.line)[-1] > _SHORTEST_LONE_TAIL
+    ]
 
 
-def _bare_necks(maps: Plane, starts: Sequence[Start]) -> list[Start]:
+def _bare_necks(maps: Plane, flat: FlatField, starts: Sequence[Start]) -> list[Start]:
+    """The starts of pinheads. Near the picture's edge, a neck's head may only be out of sight."""
     found = []
-    for neck, _ in peaks(maps[FieldMap.BARE_NECK], _SURE_PEAK, HEAD_LENGTH // 4):
-        if all(abs(neck - start.neck) > HEAD_LENGTH / 2 for start in starts if start.sure):
+    for neck, height in peaks(maps[FieldMap.BARE_NECK], _SURE_PEAK, HEAD_LENGTH // 4):
+        apart = all(abs(neck - start.neck) > HEAD_LENGTH / 2 for start in starts if start.sure)
+        if apart and flat.shows(np.array([neck]), HEAD_LENGTH)[0]:
             either = np.exp(1j * np.angle(directions_at(maps, np.array([neck])))) * np.array([1, -1])
             ahead = sample(maps[FieldMap.FLAGELLUM], neck + either[:, None] * np.arange(3, HEAD_LENGTH // 2))
-            found.append(Start(neck, either[ahead.sum(axis=1).argmax()], sure=False))
+            found.append(Start(neck, either[ahead.sum(axis=1).argmax()], sure=height > _SURE_BARE_NECK))
     return found
 
 
@@ -106,6 +113,7 @@ class _Tracer:
         )
         tips = peaks(maps[FieldMap.TIP], _FAINTEST_TIP, int(_END_RADIUS))
         ends = {at: _TIP_REWARD * height for at, height in tips if flat.shows(np.array([at]), _END_RADIUS)[0]}
+        self._tips = len(ends)
         ends |= dict.fromkeys(self._exits(), _EXIT_REWARD)
         self._ends, self._rewards = as_polygon(np.array(list(ends), complex)), list(ends.values())
         self._chosen: dict[int, _Option] = {}
@@ -148,7 +156,8 @@ class _Tracer:
         for end, nodes in enumerate(KDTree(as_polygon(routes.points)).query_ball_point(self._ends, _END_RADIUS)):
             if nodes:
                 node = nodes[worth[nodes].argmax()]
-                options.append(_Option(routes, node, end, float(worth[node] + self._rewards[end])))
+                grown = min(routes.lengths[node] / _SHORT_TAIL, 1) if end < self._tips else 1
+                options.append(_Option(routes, node, end, float(worth[node] + grown * self._rewards[end])))
         return options
 
     def _match(self, options: Sequence[Sequence[_Option]]) -> list[_Option]:
@@ -187,6 +196,7 @@ class _Tracer:
         for option in self._free(options):
             if (
                 option.end is not None
+                and option.end < self._tips
                 and self._rewards[option.end] > _SURE_PEAK * _TIP_REWARD
                 and self._is_lone(option)
             ):

@@ -7,6 +7,7 @@ from spermorph.data.synthetic.cells import any_direction
 from spermorph.data.synthetic.looks import Look
 from spermorph.data.synthetic.slide import Slide, blurred, smooth_noise
 from spermorph.imaging.decode import Image, decode, encode
+from spermorph.imaging.light import Plane
 
 _GREY = np.array([0.3, 0.59, 0.11])
 
@@ -23,7 +24,7 @@ def photograph(slide: Slide, look: Look) -> Image:
             move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
             plane = cv2.warpAffine(plane, move, size, borderMode=cv2.BORDER_REPLICATE)
         planes.append(plane * lamp * float(light) + look.noise * rng.standard_normal(slide.shape, np.float32))
-    pixels = cv2.merge(planes)
+    pixels: Plane = cv2.merge(planes)
     if look.sharpening:
         pixels += look.sharpening * (pixels - blurred(pixels, slide.head * rng.uniform(0.03, 0.08)))
     pixels = cv2.transform(pixels, look.saturation * np.eye(3) + (1 - look.saturation) * _GREY)

@@ -30,7 +30,7 @@ class Look:
     """How much cells differ in their staining, from 0 to 1."""
     tail_width: float = 1.0
     """Stains swell or shrink a tail by this factor."""
-    clutter: float = 0.15
+    clutter: float = 0.1
     """The amount of debris. 1 is a dirty smear."""
     film: float = 0.0
     """The density of the stained seminal plasma between the cells, as a multiple of a tail's."""
@@ -61,9 +61,7 @@ def look_of(stain: str, rng: np.random.Generator) -> Look:
     background, absorption = STAINS[stain]
     dye = absorption * rng.lognormal(0, 0.1, 3)
     light = background * rng.normal(1, 0.015, 3) * rng.uniform(0.92, 1.04)
-    return Look(
-        light, 1.3 * dye, 0.7 * dye, 0.38 * dye, 0.3 * dye, film=rng.uniform(0, 0.1), blur=rng.uniform(0.02, 0.04)
-    )
+    return Look(light, 1.3 * dye, 0.7 * dye, 0.38 * dye, 0.33 * dye, blur=rng.uniform(0.03, 0.045))
 
 
 def random_look(rng: np.random.Generator) -> Look:

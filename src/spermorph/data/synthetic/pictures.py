@@ -47,7 +47,7 @@ def draw_crop(label: str, stain: str, rng: np.random.Generator) -> tuple[Image, 
     shape = round(points.imag.max() + centre.imag + margins[2]), round(points.real.max() + centre.real + margins[3])
     cells = [cell.moved(1, centre)]
     if rng.random() < 0.2:
-        edge = complex(rng.choice([0, shape[1]]) + rng.normal(0, head / 2), rng.uniform(0, shape[0]))
+        edge = complex(rng.choice([0, shape[1]]) + rng.normal(0, head / 4), rng.uniform(0, shape[0]))
         cells.insert(0, draw_cell("AmorphousHead", rng).moved(head, edge))
     return paint(cells, shape, head, stain, rng), centre
 

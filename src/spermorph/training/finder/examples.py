@@ -39,7 +39,7 @@ def field_example(outlined: Sequence[OutlinedField], rng: np.random.Generator) -
     # The search for the magnification shows the network heads that are well off its working scale.
     head = HEAD_LENGTH * (rng.lognormal(0, 0.1) if rng.random() < 0.75 else log_uniform(0.58, 1.7, rng))
     if outlined and rng.random() < _OUTLINED_SHARE:
-        return _outlined_tile(outlined[rng.integers(len(outlined))], head, rng)
+        return _outlined_tile(outlined[int(rng.integers(len(outlined)))], head, rng)
     # Most photographs are reduced to the working scale, and a few are enlarged.
     side = round(TILE_SIDE * rng.choice([0.7, 0.85, 1, 1.3], p=[0.1, 0.15, 0.5, 0.25]))
     zoom = TILE_SIDE / side
@@ -65,7 +65,7 @@ def _outlined_tile(field: OutlinedField, head: float, rng: np.random.Generator) 
 def close_up_example(outlined: Sequence[OutlinedField], rng: np.random.Generator) -> Example:
     cell: KnownCell | None
     if from_outlines := bool(outlined) and rng.random() < _OUTLINED_SHARE:
-        field = outlined[rng.integers(len(outlined))]
+        field = outlined[int(rng.integers(len(outlined)))]
         whole = [cell for cell in field.cells if cell.heads]
         image, cell = field.image, whole[rng.integers(len(whole))]
         centre, length, glass = centroid_of(cell.heads[0]), length_of(cell.heads[0]), background(image)

@@ -73,7 +73,7 @@ def _batches(examples: _Examples, fresh: int, batch: int, device: torch.device) 
         yield [buffer[chosen] for buffer in buffers]
 
 
-def _varied(pictures: Tensor, maps: Tensor, trusted: Tensor, step: int) -> tuple[Tensor, Tensor, Tensor]:
+def varied(pictures: Tensor, maps: Tensor, trusted: Tensor, step: int) -> tuple[Tensor, Tensor, Tensor]:
     """A batch under one of the square's eight symmetries, with each picture's dyes a little stronger or weaker."""
     strength = torch.exp(0.12 * torch.randn(len(pictures), 1, 1, 3, device=pictures.device))
     pictures = BARE_GLASS * (pictures / BARE_GLASS) ** strength
@@ -105,7 +105,7 @@ def train_network(
     batches = _batches(_Examples(task, outlined, seed, steps * fresh), fresh, batch, device)
     progress = track(batches, "Training", steps, console=Console(stderr=True))
     for step, (pictures, maps, trusted, drawn) in enumerate(progress):
-        pictures, maps, trusted = _varied(pictures, maps, trusted, step)
+        pictures, maps, trusted = varied(pictures, maps, trusted, step)
         with torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16):
             logits = network(pictures)
         loss = task.loss(logits.float(), maps / 255, trusted[:, None].float(), drawn[:, None, None, None].float())

@@ -61,7 +61,7 @@ class _EightBitMaps(nn.Module):
         self.network = network
 
     def forward(self, pictures: Tensor) -> Tensor:
-        return (self.network(pictures).sigmoid() * 255 + 0.5).to(torch.uint8)
+        return (torch.sigmoid(self.network(pictures)) * 255 + 0.5).to(torch.uint8)
 
 
 def export_network(network: UNet, pictures: Image, path: Path) -> None:

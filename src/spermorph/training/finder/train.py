@@ -18,8 +18,8 @@ from spermorph.training.finder.network import export_network
 from spermorph.training.finder.outlined import read_outlined_fields
 from spermorph.training.hardware import devices
 
-_ON_GPU, _ON_CPU = (16_000, 32), (4_000, 8)
-"""The default steps and batch. A processor takes a sixteenth of the examples, so that it is done within an hour."""
+_ON_GPU, _ON_CPU = (7_000, 32), (4_000, 8)
+"""The default steps and batch. A processor takes far fewer examples, so that it is done in half an hour."""
 
 TASKS = {
     FIELD_NETWORK: Task(

@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+from real import resized
+from support import cli, crop, field, put, rows, smear
+
+import spermorph
+from spermorph.imaging.decode import encode, read
+from spermorph.segmentation.labelme import read_outlines
+
+
+def test_measure_writes_a_table_outlines_and_overlays(tmp_path):
+    folder, out = smear(tmp_path / "fields", range(2)), tmp_path / "out"
+    put(folder / "broken.jpg", b"no image")
+    put(folder / "blank.png", encode(np.full((300, 300, 3), 220, np.uint8), ".png"))
+    done = cli("measure", folder, "--out", out)
+    assert done.returncode == 1 and "Failed: broken.jpg" in done.stderr
+    assert "16 cells measured in 3 images" in done.stdout and "No cells in blank.png: blank" in done.stdout
+    table = [row for row in rows(out / "cells.csv") if row["field"] == "synthetic-field-1.jpg" and not row["excluded"]]
+    shapes = json.loads((out / "outlines" / "synthetic-field-1.json").read_bytes())["shapes"]
+    assert len(table) == 8
+    for row in table:
+        parts = {shape["label"]: shape["points"] for shape in shapes if shape["group_id"] == int(row["id"])}
+        assert {"Acrosome", "Nucleus", "Midpiece", "Tail"} <= set(parts)
+        assert np.mean(parts["Nucleus"], axis=0) == pytest.approx((float(row["x"]), float(row["y"])), abs=30)
+    assert read(out / "overlays" / "synthetic-field-1.jpg").shape == (1024, 1280, 3)
+    assert read_outlines(out / "outlines" / "blank.json") == []
+
+
+def test_a_scale_gives_micrometres_except_at_another_magnification(tmp_path):
+    folder = smear(tmp_path / "fields", range(3))
+    put(folder / "smaller.jpg", encode(resized(0.5)(field(0)[0])[0]))
+    spermorph.measure(folder / "synthetic-field-0.jpg", tmp_path / "pixels")
+    done = spermorph.measure(folder, tmp_path / "scaled", um_per_pixel=0.1)
+    assert list(done.other_magnification) == ["smaller.jpg"] and done.cells == 32
+    table, pixels = rows(tmp_path / "scaled" / "cells.csv"), rows(tmp_path / "pixels" / "cells.csv")[0]
+    assert {row["unit"] for row in table if row["field"] == "smaller.jpg"} == {"px"}
+    scaled = next(row for row in table if row["field"] == pixels["field"])
+    for name, factor in {"length": 0.1, "area": 0.01, "ratio": 1}.items():
+        assert float(scaled[name]) == pytest.approx(factor * float(pixels[name]), rel=0.03)
+
+
+def test_crops_with_the_same_name_keep_their_own_files(tmp_path):
+    for seed, name in enumerate(["a/cell.png", "b/cell.png", "b/cell.jpg"]):
+        put(tmp_path / "crops" / name, encode(crop(seed=seed), name[-4:]))
+    assert spermorph.measure(tmp_path / "crops", tmp_path / "out", crops=True).cells == 3
+    assert len({row["field"] for row in rows(tmp_path / "out" / "cells.csv")}) == 3
+    assert len(list((tmp_path / "out" / "outlines").iterdir())) == 3
+
+
+def test_bad_requests_are_refused_before_anything_is_written(tmp_path):
+    folder, out = smear(tmp_path / "fields", [0]), tmp_path / "out"
+    for arguments, cause in [
+        ((tmp_path / "absent", out), "does not exist"),
+        ((folder, folder), "already holds"),
+        ((folder, out, False, float("nan")), "µm a pixel"),
+        ((folder, out, False, None, folder), "holds no finder"),
+    ]:
+        with pytest.raises(spermorph.SpermorphError, match=cause):
+            spermorph.measure(*arguments)
+    assert not out.exists()
