@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -79,6 +80,7 @@ def test_predict(crops, tmp_path):
 
 def test_analyze(sample, tmp_path):
     photos = smear(tmp_path / "photos", range(24))
+    shutil.copytree(sample.path, tmp_path / "unbroken")
     seconds = timed("analyze", photos, "--out", tmp_path / "unbroken")
     sample.review(1, "ShortTail")
     arguments, fields = ["analyze", photos, "--out", sample.path], [4]

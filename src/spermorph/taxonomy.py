@@ -13,7 +13,7 @@ RARE_SHARE = 0.025
 """A class with less of the data than this is rare, as in the fusion paper's Table 8."""
 
 REGIONS = ("head", "midpiece", "tail", "cytoplasm")
-HEAD_AND_NECK = REGIONS[:2]
+HEAD_AND_NECK, BEHIND_THE_NECK = REGIONS[:2], REGIONS[2:]
 
 _HEAD = ("AmorphousHead", "TaperedHead", "RoundHead", "PyriformHead", "VacuolatedHead", "DoubleHead", "NarrowAcrosome")
 _NECK = ("TwistedNeck", "ThickNeck", "ThinNeck", "AsymmetricNeck")

@@ -53,7 +53,7 @@ class Ledger:
 def weighted_share(verdicts, weights):
     """The figure and what it is of, from reviewed cells."""
     counted = {cell: verdicts[cell] for cell in weights if verdicts[cell] != "debris"}
-    is_of_forms = "normal head" not in counted.values()
+    is_of_forms = "normal head" not in verdicts.values()
     normal = ["normal form"] if is_of_forms else ["normal form", "normal head", "tail"]
     share = sum(weights[cell] for cell in counted if counted[cell] in normal) / sum(weights[cell] for cell in counted)
     return share, normal, "normal forms" if is_of_forms else "normal head and neck"
@@ -125,7 +125,7 @@ class Laboratory:
         if not row or cell not in self.present() or verdict == self.known.get(cell):
             return None
         labels, excluded, complete = VERDICTS[verdict]
-        row |= {"label": "+".join(labels), "excluded": excluded, "reviewed": "yes", "all_regions": str(complete)}
+        row |= {"label": "+".join(labels), "excluded": excluded, "reviewed": "again", "all_regions": str(complete)}
         save_sheet(self.sample, self.sheet)
         if before != verdict and (self.locked or before not in (None, self.known.get(cell))):
             self.reached.add("sheet refused")
@@ -170,7 +170,7 @@ class Laboratory:
 
     def expected(self, scoring, reported_status):
         """The status, the share and the measure."""
-        verdicts = self.ledger.verdicts()
+        verdicts = {cell: verdict for cell, verdict in self.ledger.verdicts().items() if cell in self.present()}
         scored = [cell for cell in self.present() if verdicts.get(cell) != "debris"]
         unreviewed = [cell for cell in scored if cell not in verdicts]
         if not unreviewed:

@@ -35,27 +35,44 @@ def test_corrections_typed_into_a_stale_sheet_add_to_those_made_meanwhile(sample
     assert sample.summary()["cells_reviewed"] == 2
 
 
-def test_an_edit_that_is_typed_back_in_the_still_open_sheet_counts(confirmed):
+def test_a_second_edit_of_a_row_in_the_still_open_sheet_counts(confirmed):
     table = sheet(confirmed)
-    for label, normal in (("Normal", 1), ("Abnormal", 0), ("Normal", 1)):
+    for label, normal in (("Normal", 1), ("RoundHead", 0), ("Normal", 1)):
         table[0]["label"] = label
         save_sheet(confirmed, table)
         assert spermorph.report(confirmed)["counts"]["normal"] == normal
-    table[0]["label"] = "Abnormal"
+
+
+def test_a_row_that_is_typed_back_is_refused_until_its_author_says_that_it_was_meant(confirmed):
+    """It cannot be told from the untouched row in a second person's copy of the sheet."""
+    table = sheet(confirmed)
+    save_sheet(confirmed, [table[0] | {"label": "Normal"}, *table[1:]])
+    spermorph.report(confirmed)
+    save_sheet(confirmed, table)
+    with pytest.raises(SheetError, match=r"line 2: It makes cell 1 Abnormal.*type again under reviewed"):
+        sign(confirmed)
+    assert normal_cells(confirmed) == [1]
+    table[0]["reviewed"] = "Again"
     save_sheet(confirmed, table)
     assert sign(confirmed)["counts"]["normal"] == 0
 
 
-def test_typing_a_row_back_to_unreviewed_withdraws_the_review(sample):
-    table = sheet(sample)
-    for label, reviewed in (("Normal", 1), ("", 0)):
-        table[0]["label"] = label
+def test_clearing_a_row_withdraws_its_review_and_it_can_be_reviewed_anew(sample):
+    for label, reviewed in (("Normal", 1), ("", 0), ("Normal", 1)):
+        table = sheet(sample)
+        table[0] |= {"label": label, "reviewed": ""}
         save_sheet(sample, table)
         assert spermorph.report(sample)["cells_reviewed"] == reviewed
-    fresh = sheet(sample)
-    fresh[0]["label"] = "Normal"
-    save_sheet(sample, fresh)
-    assert spermorph.report(sample)["cells_reviewed"] == 1
+
+
+def test_a_label_that_is_typed_on_an_excluded_row_is_not_dropped(sample):
+    sample.review(1, excluded="edge")
+    spermorph.report(sample)
+    table = sheet(sample)
+    table[0]["label"] = "Normal"
+    save_sheet(sample, table)
+    with pytest.raises(SheetError, match="still excluded as edge"):
+        spermorph.report(sample)
 
 
 def test_an_edit_that_was_taken_does_not_overwrite_a_later_review_when_it_is_saved_again(confirmed):
@@ -119,6 +136,8 @@ def test_a_column_that_was_added_in_excel_is_kept_with_its_accents(confirmed):
     table = [row | {"Bemerkung": ""} for row in sheet(confirmed)]
     table[2] |= {"label": "Normal", "Bemerkung": "später prüfen"}
     save_sheet(confirmed, table[::-1], "cp1252", delimiter=";")
+    for repair in ("remove", "restore"):
+        spermorph.sample(confirmed, **{repair: "synthetic-field-0.jpg"})
     assert sign(confirmed)["counts"]["normal"] == 1
     spermorph.report(confirmed)
     assert [row["Bemerkung"] for row in sheet(confirmed)[:4]] == ["", "", "später prüfen", ""]

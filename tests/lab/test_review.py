@@ -234,3 +234,23 @@ def test_a_random_check_can_be_taken_back_only_before_anything_else_happens(samp
     sample.review(drawn[0], "Normal")
     with pytest.raises(SampleError, match="straight after"):
         sample.undo(change)
+
+
+def test_undoing_a_repair_brings_a_finished_random_check_back(sample):
+    finished_check(sample)
+    before = sample.scoring().drawn
+    spermorph.sample(sample, set={"crops": True})
+    assert spermorph.sample(sample, set={"crops": False})["status"] == "estimated" and sample.scoring().drawn == before
+    spermorph.sample(sample, remove="synthetic-field-0.jpg")
+    topped_up = set(sample.scoring().drawn)
+    spermorph.sample(sample, restore="synthetic-field-0.jpg")
+    assert set(sample.scoring().drawn) == set(before) | topped_up
+
+
+def test_normal_cells_outside_a_random_check_bound_its_figure_and_decide_its_measure(sample):
+    drawn = sample.draw_check(20)
+    sample.confirm(drawn, blind=True)
+    sample.review([cell for cell in scored(sample) if cell not in drawn][:8], "Normal")
+    report = sample.summary()
+    assert (report["status"], report["percent_normal"], report["measure"]) == ("estimated", 25, "normal head and neck")
+    assert "bounded" in [warning["code"] for warning in report["warnings"]]

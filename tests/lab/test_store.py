@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from smears import fhir, reopen, save_sheet, sign
-from support import rows, smear
+from support import put, rows, smear
 
 import spermorph
 from spermorph.errors import ConflictError
@@ -77,7 +77,8 @@ def test_format_1_migrates_whole_with_the_same_figures(corrected):
     assert all(query(corrected, f"SELECT * FROM {table}") == stored for table, stored in kept.items())
     assert query(corrected, "SELECT id, time, who, kind, detail, undoes FROM changes")[:-1] == record
     for old, new in zip(sheet, rows(corrected / "cells.csv"), strict=True):
-        assert old.items() - new.items() <= {("key", old["key"])}
+        for column in old.keys() - {"key"}:
+            assert old[column] == new[column] or float(old[column]) == pytest.approx(float(new[column]), abs=0.006)
 
 
 def test_a_migrated_sample_takes_its_old_sheet_more_fields_by_its_model_and_a_correction(corrected, tmp_path):
@@ -108,9 +109,29 @@ def test_a_migrated_sample_takes_its_old_sheet_more_fields_by_its_model_and_a_co
 def test_an_analysis_that_format_1_left_unfinished_is_finished_by_the_same_photographs(corrected, tmp_path):
     with closing(sqlite3.connect(corrected / "sample.sqlite", isolation_level=None)) as db:
         db.execute("UPDATE settings SET value = 1 WHERE key = 'unfinished'")
-    (tmp_path / "synthetic-field-0.jpg").write_bytes(query(corrected, "SELECT original FROM pictures")[0][0])
-    assert spermorph.analyze(smear(tmp_path / "other", [9]), corrected)["unfinished"]
-    assert not spermorph.analyze(tmp_path / "synthetic-field-0.jpg", corrected)["unfinished"]
+    stored = query(corrected, "SELECT name, original FROM fields JOIN pictures ON field = id")
+    photographs = [put(tmp_path / "photos" / name, content) for name, content in stored]
+    assert spermorph.analyze(photographs[0], corrected)["unfinished"]
+    other = shutil.copytree(corrected, tmp_path / "other")
+    assert not spermorph.analyze(photographs, corrected)["unfinished"]
+    assert not spermorph.sample(other, remove="unfinished")["unfinished"]
+
+
+def test_a_tail_defect_of_format_1_does_not_come_to_count_as_a_normal_head(corrected):
+    with closing(sqlite3.connect(corrected / "sample.sqlite", isolation_level=None)) as db:
+        change = db.execute("INSERT INTO changes VALUES (NULL, '2026-01-01', '', 'review', '', NULL)").lastrowid
+        for (cell,) in db.execute("SELECT id FROM cells WHERE set_aside = '' AND added_by IS NULL").fetchall():
+            labels = '["Normal"]' if cell < 4 else '["TailDefect"]'
+            db.execute("INSERT INTO verdicts VALUES (?, ?, ?, '', 0)", (change, cell, labels))
+    report = spermorph.report(corrected)
+    assert (report["measure"], report["counts"]) == ("normal head and neck", {"normal": 3, "of": 48})
+
+
+def test_a_persons_column_in_a_sheet_of_format_1_is_kept_even_if_a_new_column_has_its_name(corrected):
+    save_sheet(spermorph.open_sample(corrected), [row | {"weight": "heavy"} for row in rows(corrected / "cells.csv")])
+    for _ in range(2):
+        spermorph.report(corrected)
+        assert rows(corrected / "cells.csv")[0]["weight (column 19)"] == "heavy"
 
 
 # The cache is made tiny, so that the file itself has been written to when the process dies.

@@ -231,3 +231,14 @@ def test_a_thousand_large_files_upload_under_a_limit_of_256_open_files(sample):
         assert web.post("/api/samples", data={"name": "S-2", "crops": "on"}, files=files).status_code == 202
         assert when_done(web, "S-2")["cells_scored"] == 1
         assert len(web.get("/api/samples/S-2/report").json()["repeated_fields"]) == 999
+
+
+def test_a_repair_is_refused_if_someone_else_has_made_one_since_its_form_was_filled(client, sample):
+    seen = client.get("/api/samples/S-1/setup").json()["revision"]
+    sample.review(1, "Normal")
+    for who, number, status in (("Ann", 4711, 200), ("Bo", 9999, 409)):
+        answer = client.post(
+            "/api/samples/S-1/repair", json={"who": who, "set": {"patient_id": number}, "revision": seen}
+        )
+        assert answer.status_code == status
+    assert "Ann has changed" in answer.json()["detail"] and sample.summary()["details"] == {"patient_id": "4711"}

@@ -48,6 +48,7 @@ def test_from_real_photographs_to_a_signed_report_and_an_adapted_model(page, sam
 
     page.click("#open-field")
     expect(page.locator("#field image")).to_be_visible()
+    expect(page.locator("#parts")).to_contain_text("Midpiece")
     is_bare = "x => document.elementFromPoint(x, 400).matches('#field image')"
     page.mouse.click(next(x for x in range(450, 900, 50) if page.evaluate(is_bare, x)), 400)
     expect(page.locator("#count")).to_contain_text(f"of {cells + 1} reviewed")
@@ -259,3 +260,13 @@ def test_drops_add_up_and_a_sample_is_repaired(page, sample, tmp_path):
     page.fill("#step [name=reason]", "The wrong slide")
     press(page, "Enter")
     expect(page.locator("#guidance")).to_contain_text("void. Reason: The wrong slide")
+
+
+def test_keys_for_the_tail_and_for_exclusions_leave_the_heads_verdict_alone(page, sample):
+    open_sample(page, "S-1")
+    press(page, "n", "t", "t", "ArrowRight", "n", "x", "x", "ArrowRight", "t", "ArrowRight", "n", "c")
+    expect(page.locator(".tile.reviewed span")).to_have_text(
+        ["✓ Normal", "✓ Normal", "✓ Abnormal + Tail", "✓ Cytoplasm"]
+    )
+    press(page, "Enter")
+    expect(page.locator("#figure")).to_contain_text("9%normal head and neck")

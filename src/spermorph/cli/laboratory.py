@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import spermorph
+from spermorph.cli.finder import FinderOption
 from spermorph.cli.output import ModelOption, OutFolder, Paths, finish, tell
 from spermorph.errors import SpermorphError
 
@@ -44,6 +45,7 @@ def analyze(
     um_per_pixel: Annotated[
         str | None, typer.Option(metavar="X", help="The scale. Without it, the sample's; or sizes are in pixels.")
     ] = None,
+    finder: FinderOption = None,
 ) -> None:
     """Find, measure and classify the cells in photographs of a smear."""
     from spermorph.lab.analysis.analyze import analyze_paths
@@ -51,7 +53,7 @@ def analyze(
     def count(done: int, total: int) -> None:
         typer.echo(f"\r{done:,} of {total:,} images", nl=done == total, err=True)
 
-    outcome = analyze_paths(paths, out, model, crops, um_per_pixel, count if sys.stderr.isatty() else None)
+    outcome = analyze_paths(paths, out, model, crops, um_per_pixel, count if sys.stderr.isatty() else None, finder)
     _print_written(outcome.written, out)
     finish(outcome.failures)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import cv2
 import numpy as np
@@ -62,12 +62,6 @@ def read_bytes(path: Path) -> bytes:
 def read(path: Path) -> Image:
     """The one image in a file. A file of several fields is refused, since any one of them would be a guess."""
     return only_image(read_bytes(path))
-
-
-def read_stream(stream: IO[bytes]) -> Image:
-    require_size_within_limit(stream.seek(0, io.SEEK_END))
-    stream.seek(0)
-    return only_image(stream.read())
 
 
 def only_image(content: bytes) -> Image:

@@ -66,7 +66,7 @@ class OverlapIndex:
         self._scene = lru_cache(RECENT_FIELDS)(self._load_scene)
 
     def add(self, key: int, size: tuple[int, int], heads: Sequence[Head]) -> None:
-        """Remember a field. Give every head, also those that the edge cuts or that are set aside."""
+        """Remember a field. Give every head, also those that the edge cuts, but no debris: dust and scale bars stay put."""
         self._constellations.add(size, heads)
         self._keys.append(key)
 
@@ -94,7 +94,7 @@ class OverlapIndex:
         ours, theirs = _centres(heads), _centres(self._constellations.heads_of(placement.field))
         guess = _refitted(placement.alignment, ours, theirs, scene.head_length)
         shared = [heads[new] for new, _ in _pair_up(guess.apply(ours), theirs, _SAME_PLACE * scene.head_length)]
-        agreement = _agreement(scene, self._scene(placement.field), guess, shared)
+        agreement = agreement_around(scene, self._scene(placement.field), guess, shared)
         if agreement is None:
             return None
         alignment = _refitted(agreement.alignment, ours, theirs, scene.head_length)
@@ -102,7 +102,7 @@ class OverlapIndex:
         return Overlap(self._keys[placement.field], tuple(sorted(pairs)), agreement.correlation) if pairs else None
 
 
-def _agreement(first: Scene, second: Scene, guess: Alignment, shared: Sequence[Head]) -> Likeness | None:
+def agreement_around(first: Scene, second: Scene, guess: Alignment, shared: Sequence[Head]) -> Likeness | None:
     """How well two pictures agree around the heads that they seem to share, or None if they are different places."""
     agreeing: list[tuple[Likeness, Head]] = []
     for head in shared[:_MOST_CELLS_COMPARED]:

@@ -16,10 +16,11 @@ from spermorph.inference.explain import heat_map, overlay
 from spermorph.inference.model import Model
 from spermorph.lab import records
 from spermorph.lab.analysis.classify import framed
-from spermorph.lab.measurements import MEASUREMENTS, scaled, unit_of
+from spermorph.lab.measurements import BY_NAME, SHOWN, scaled, unit_of
 from spermorph.lab.review.scoring import Scoring
 from spermorph.lab.sample import Sample
-from spermorph.lab.store import cells, fields
+from spermorph.lab.store import cells, fields, same_cells
+from spermorph.segmentation.overlay import PART_COLOURS
 
 _SHOWN_SIDE = 720
 _ROOM_AROUND_CELL = 2.5
@@ -59,6 +60,35 @@ class CellDetails(BaseModel):
     model: dict[str, Any] | None = Field(description="The probabilities and votes of a trusted model.")
 
 
+class Outline(BaseModel):
+    """One polygon of a cell, as x and y in the photograph's pixels."""
+
+    cell: int
+    part: str
+    colour: str
+    points: list[tuple[float, float]]
+    counted_elsewhere: bool = Field(description="Another photograph's view of this cell is the one that counts.")
+
+
+def outlines(sample: Sample, field: int) -> list[Outline]:
+    """The outlines of the cells in a photograph."""
+    with sample.reading() as db:
+        in_field = cells.cells_of_search(db, fields.searches(db)[fields.field(db, field).id])
+        uncounted = same_cells.uncounted_views(db)
+        return [
+            Outline(
+                cell=cell.id,
+                part=part,
+                colour=f"#{bytes(PART_COLOURS[part]).hex()}",
+                points=polygon.round(1).tolist(),
+                counted_elsewhere=cell.id in uncounted,
+            )
+            for cell in in_field
+            for part, polygons in cells.outlines_of(db, cell.id).items()
+            for polygon in polygons
+        ]
+
+
 def cards(scoring: Scoring, blind: bool = False, only: Container[int] | None = None) -> list[Card]:
     """With `blind`, give the cells of the random check, with nothing that the model said about them."""
     shown = scoring.contents.cells if only is None else [cell for cell in scoring.contents.cells if cell.id in only]
@@ -88,18 +118,17 @@ def _card(scoring: Scoring, cell: records.Cell, blind: bool) -> Card:
 def details(sample: Sample, key: int) -> CellDetails:
     """Where the model is not trusted its votes are left out, since they would sway the reviewer."""
     with sample.reading() as db:
-        cell = cells.cell(db, key)
-        scale = fields.field(db, cell.field).um_per_pixel
-        measurements, votes = scaled(cells.measurements_of(db, key), scale), cells.prediction_details(db, key)
+        cell, in_pixels, votes = cells.cell(db, key), cells.measurements_of(db, key), cells.prediction_details(db, key)
+    scoring = sample.scoring()
+    scale = scoring.scale_of(cell)
+    measurements = scaled({name: in_pixels[name] for name in SHOWN if name in in_pixels}, scale, digits=2)
     unit = "µm" if scale else "px"
     return CellDetails(
         measurements=measurements,
-        legend={
-            name: ShownMeasurement(title=MEASUREMENTS[name].title, unit=unit_of(name, unit)) for name in measurements
-        },
+        legend={name: ShownMeasurement(title=BY_NAME[name].title, unit=unit_of(name, unit)) for name in measurements},
         unit=unit,
         reviewer=cell.reviewer,
-        model=None if sample.scoring().distrust_reason else votes,
+        model=None if scoring.distrust_reason else votes,
     )
 
 

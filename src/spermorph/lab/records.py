@@ -6,16 +6,12 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from spermorph import taxonomy, who
+from spermorph.imaging.geometry import Outlines
 from spermorph.imaging.heads import Head
 from spermorph.inference.manifest import Manifest
 
 Finding = Literal["normal", "abnormal"]
-Outlines = dict[str, list[NDArray[np.float32]]]
-"""The polygons of each part of a cell. A polygon is (points, 2), as x and y in the photograph's pixels."""
 
 
 class ChangeKind(StrEnum):
@@ -77,7 +73,10 @@ class StoredModel:
 
 @dataclass(frozen=True)
 class Field:
-    """A photograph or, with `is_crop`, a crop of one cell. `problem` says why it has no cells."""
+    """A photograph or, with `is_crop`, a crop of one cell. `problem` says why it has no cells.
+
+    `head_length` is the usual head's length, in pixels, at which the finder searched a whole field.
+    """
 
     id: int
     name: str
@@ -87,7 +86,12 @@ class Field:
     problem: str
     um_per_pixel: float | None
     finder: str
+    head_length: float | None
     removed: bool
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
 
 
 class SkipKind(StrEnum):
@@ -150,14 +154,15 @@ class Verdict:
     def of(cls, labels: Sequence[str], complete: bool = False) -> "Verdict":
         """Make the verdict of a scored cell. `complete` says that every region was assessed.
 
-        Otherwise Normal speaks for head and neck alone, which is all that a tile shows.
+        Otherwise a verdict that names no defect of head or neck finds those two normal, since every tile shows them.
         """
+        defective = {who.REGION_OF.get(name) for name in labels if name != taxonomy.NORMAL}
         assessed: tuple[str, ...] = ()
         if complete:
             assessed = taxonomy.REGIONS
-        elif tuple(labels) == (taxonomy.NORMAL,):
+        elif labels and defective <= set(taxonomy.BEHIND_THE_NECK):
             assessed = taxonomy.HEAD_AND_NECK
-        return cls(tuple(labels), "", frozenset(assessed) - {who.REGION_OF.get(name) for name in labels})
+        return cls(tuple(labels), "", frozenset(assessed) - defective)
 
     @cached_property
     def defects(self) -> tuple[str, ...]:
@@ -178,8 +183,8 @@ class Verdict:
         return self.labels == (taxonomy.NORMAL,)
 
     def is_normal_in(self, regions: Collection[str]) -> bool:
-        """Whether the cell has no defect in these regions. A defect that is not located may be in any of them."""
-        if not self.labels:
+        """Whether the cell's head was looked at, and it has no defect in these regions or of no known region."""
+        if not any(region in self.findings for region in taxonomy.HEAD_AND_NECK):
             return False
         return all(name in who.REGION_OF and who.REGION_OF[name] not in regions for name in self.defects)
 
@@ -202,6 +207,7 @@ class Cell(NamedTuple):
     field: int
     head: Head
     set_aside: str
+    tail_cut: bool
     added: bool
     random_key: float
     prediction: CellPrediction | None
@@ -217,8 +223,25 @@ class NewCell:
     head: Head
     outlines: Outlines
     measurements: dict[str, float]
+    tail_cut: bool
     set_aside: str
     tile: bytes
+
+
+@dataclass(frozen=True)
+class Search:
+    """One finder's pass over a photograph, before it is stored. With a `problem`, there are no cells."""
+
+    finder: str
+    is_crop: bool
+    head_length: float | None
+    problem: str
+    cells: list[NewCell]
+
+    @property
+    def head_lengths(self) -> list[float]:
+        """The lengths of the heads that were not set aside."""
+        return [cell.head.length for cell in self.cells if not cell.set_aside]
 
 
 class DrawEntry(NamedTuple):
@@ -239,7 +262,7 @@ class SignOff:
 
 @dataclass(frozen=True)
 class Contents:
-    """A sample at one moment, without its removed photographs and their cells.
+    """A sample at one moment, without its removed photographs and their cells, and with one view of each cell.
 
     `revision` is the number of its last change. `last_step` is its last sign-off, reopening or voiding.
     """

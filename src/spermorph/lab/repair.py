@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from spermorph.errors import SampleError
+from spermorph.errors import ConflictError, SampleError
 from spermorph.files import PathLike
 from spermorph.inference.model import Model, load_model
 from spermorph.lab import signing
@@ -24,13 +24,19 @@ from spermorph.lab.review.sheet_edits import as_flag
 from spermorph.lab.sample import Sample, open_sample
 from spermorph.lab.store import changes, fields, files, folders, settings
 from spermorph.lab.store.database import Connection
+from spermorph.segmentation.finder import load_finder
 
 SETTINGS = ("name", "um_per_pixel", "model", "crops", *DETAILS)
+UNFINISHED = "unfinished"
+"""Removing this name leaves out every file that still waits for analysis."""
 
 
 @dataclass(frozen=True)
 class Repair:
-    """What is asked of a sample. `set` has keys of `SETTINGS`, and `remove` and `restore` have names of files."""
+    """What is asked of a sample. `set` has keys of `SETTINGS`, and `remove` and `restore` have names of files.
+
+    With `revision`, it is refused if the sample was repaired after that revision.
+    """
 
     set: Mapping[str, Any] = field(default_factory=dict)
     remove: tuple[str, ...] = ()
@@ -39,6 +45,7 @@ class Repair:
     void: bool = False
     reason: str = ""
     who: str = ""
+    revision: int | None = None
 
     @property
     def changes_contents(self) -> bool:
@@ -61,8 +68,8 @@ def sample(
         sample: The sample's folder, or what `open_sample` gave.
         set: New values for `name`, `um_per_pixel`, `model`, `crops`, or a detail such as `patient_id`. An empty value
             clears the scale or a detail.
-        remove: Photographs to take out, by their names in cells.csv. A file that was skipped, or that still waits for
-            analysis, can be named too.
+        remove: Photographs to take out, by their names in cells.csv. A file that was skipped can be named too, and
+            `unfinished` leaves out the files that still wait for analysis.
         restore: Removed photographs to bring back, with their reviews.
         reopen: Unlock a signed or void sample first. This needs `who` and `reason`.
         void: Withdraw the sample's result, and lock it. This needs `who` and `reason`.
@@ -107,7 +114,11 @@ def _prepare(sample: Sample, asked: Repair) -> _Prepared:
     if "model" not in asked.set and "crops" not in asked.set:
         return _Prepared()
     model = _named_model(asked.set["model"], sample.path) if "model" in asked.set else model_of(sample)
-    searches = reanalysis.prepare_searches(sample, as_flag(str(asked.set["crops"]))) if "crops" in asked.set else None
+    searches = (
+        reanalysis.prepare_searches(sample, as_flag(str(asked.set["crops"])), load_finder())
+        if "crops" in asked.set
+        else None
+    )
     reanalysis.prepare_predictions(sample, model, searches)
     return _Prepared(model, searches)
 
@@ -127,6 +138,8 @@ def _apply(db: Connection, folder: Path, asked: Repair, prepared: _Prepared) -> 
     def log(detail: str) -> int:
         return changes.log(db, asked.who, ChangeKind.REPAIR, detail, asked.reason)
 
+    if asked.revision is not None:
+        _require_no_repair_since(db, asked.revision)
     if asked.reopen:
         signing.reopen(db, asked.who, asked.reason)
     if asked.changes_contents:
@@ -158,6 +171,15 @@ def _apply(db: Connection, folder: Path, asked: Repair, prepared: _Prepared) -> 
         log("a remark")
 
 
+def _require_no_repair_since(db: Connection, revision: int) -> None:
+    for change in changes.history(db, after=revision):
+        if change.kind in (ChangeKind.REPAIR, ChangeKind.MODEL):
+            raise ConflictError(
+                f"{change.who or 'Someone'} has changed this sample meanwhile ({change.kind}: {change.detail}). "
+                "Your change was not saved. Look at it again."
+            )
+
+
 def _is_called(stored_name: str, name: str) -> bool:
     """cells.csv puts an apostrophe before a name that a spreadsheet would run, and that spelling counts too."""
     return name_key(name) in (name_key(stored_name), name_key(f"'{stored_name}"))
@@ -165,7 +187,7 @@ def _is_called(stored_name: str, name: str) -> bool:
 
 def _remove(db: Connection, name: str, change: int) -> None:
     photographs = [field for field in fields.fields(db).values() if _is_called(field.name, name)]
-    waiting = [file for file in files.waiting(db) if _is_called(file.name, name)]
+    waiting = [file for file in files.waiting(db) if name == UNFINISHED or _is_called(file.name, name)]
     skipped = [file for file in files.skipped(db) if _is_called(file.name, name)]
     if waiting:
         for file in waiting:

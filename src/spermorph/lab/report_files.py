@@ -7,7 +7,7 @@ from typing import Any
 
 from spermorph.errors import SheetError
 from spermorph.files import PathLike, locked, remove_partials, write_text
-from spermorph.lab.reporting.cells_csv import with_added_columns
+from spermorph.lab.reporting.added_columns import with_added_columns
 from spermorph.lab.reporting.documents import Documents
 from spermorph.lab.reporting.names import FILES, JSON
 from spermorph.lab.reporting.report import Report
@@ -69,7 +69,7 @@ def write_files(sample: Sample) -> Written:
         with sample.documents() as documents:
             texts = {file: documents.text(file) for file in FILES}
             _write_signed_versions(documents, sample.path)
-        problem = problem or _replace_sheet(sheet, texts[SHEET], saved)
+        problem = problem or _replace_sheet(sample, texts[SHEET], saved)
         for file in FILES:
             if file != SHEET:
                 write_text(sample.path / file, texts[file])
@@ -80,10 +80,12 @@ def _content(path: Path) -> bytes | None:
     return path.read_bytes() if path.exists() else None
 
 
-def _replace_sheet(sheet: Path, text: str, saved: bytes | None) -> str:
+def _replace_sheet(sample: Sample, text: str, saved: bytes | None) -> str:
     """Replace the sheet whose edits were just taken, or say why it stays."""
+    sheet = sample.path / SHEET
     if saved is not None:
-        text = with_added_columns(text, sheet)
+        with sample.writing() as db:
+            text = with_added_columns(db, text, sheet)
     if _content(sheet) != saved:
         return f"{sheet} was saved meanwhile, and is left as it is. Run spermorph report to take its edits."
     if text.encode() == saved:

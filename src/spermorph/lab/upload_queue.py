@@ -20,6 +20,7 @@ from spermorph.lab.analysis.analyze import analysis_lock, finish_analysis
 from spermorph.lab.analysis.sources import Source
 from spermorph.lab.sample import Sample, is_sample, open_sample
 from spermorph.lab.store import files
+from spermorph.segmentation.finder import load_finder
 
 INCOMING = ".incoming"
 """The folder, within a sample's, that holds uploads until they are analysed."""
@@ -107,7 +108,7 @@ class UploadQueue:
 
         with analysis_lock(sample.path, wait=_UNTIL_FREE):
             if _waiting_uploads(sample):
-                finish_analysis(sample, self._model_of(sample), [], note)
+                finish_analysis(sample, self._model_of(sample), load_finder(), [], note)
 
 
 def _waiting_uploads(sample: Sample) -> set[Path]:

@@ -20,6 +20,7 @@ from spermorph.lab.reporting.report import Headline
 from spermorph.lab.sample import Sample, open_sample
 from spermorph.lab.store import folders
 from spermorph.lab.upload_queue import Progress, UploadQueue
+from spermorph.segmentation.finder import load_finder
 
 BY_FOLDER = ":"
 """Before a folder's name, this makes an address that stays with the sample when it is renamed. No name can hold it."""
@@ -96,12 +97,11 @@ class Workspace:
             # The folder of that name may hold a sample that has been renamed since.
             taken = {name_key(path.name) for path in self.folder.iterdir() if path.is_symlink() or not is_vacant(path)}
             folder = self.folder / free_name(name, taken)
-            check_request(folder, batch)
-            self.uploads.add(folder, batch, loaded, name)
+            self.uploads.add(folder, check_request(folder, batch, load_finder()), loaded, name)
         return BY_FOLDER + folder.name
 
     def add_fields(self, sample: Sample, batch: Batch) -> None:
-        check_request(sample.path, batch)
+        batch = check_request(sample.path, batch, load_finder())
         self.uploads.add(sample.path, batch, self.models.of_sample(sample))
 
     def _state(self, folder: Path, readable: dict[Path, Identity] | None) -> SampleState | ShortState:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,13 @@ from spermorph.segmentation import refusal
 from spermorph.segmentation.cells import CERTAIN, FoundCell, assemble_cells, distinct
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import Candidate, OutlinedHead, find_candidates, outline_heads
-from spermorph.segmentation.magnification import Estimate, differ, estimate_head_length, weighted_median
+from spermorph.segmentation.magnification import (
+    OTHER_MAGNIFICATION,
+    Estimate,
+    differ,
+    estimate_head_length,
+    weighted_median,
+)
 from spermorph.segmentation.manifest import BUNDLED, read_manifest
 from spermorph.segmentation.maps import HEAD_LENGTH
 from spermorph.segmentation.networks import Networks
@@ -30,8 +37,6 @@ _MOST_WORKING_PIXELS = 50_000_000
 _MOST_SAMPLED = 12
 _SAMPLE_EVIDENCE = 20
 """A sample's magnification is settled once about this many cells have been seen, in three photographs or more."""
-_OTHER_MAGNIFICATION = 1.4
-"""Objectives differ by a factor of 1.5 or more, and the usual heads of two fields of one smear by much less."""
 _OTHER_EVIDENCE = 1.5
 
 
@@ -87,10 +92,10 @@ class Finder:
         always are, this costs nothing.
         """
         lengths = [cell.head.length for cell in result.cells if not cell.excluded]
-        if len(lengths) > 1 and not differ(float(np.median(lengths)), head_length, _OTHER_MAGNIFICATION**0.75):
+        if len(lengths) > 1 and not differ(float(np.median(lengths)), head_length, OTHER_MAGNIFICATION**0.75):
             return None
         own = self._estimate(image)
-        if own and own.evidence >= _OTHER_EVIDENCE and differ(own.length, head_length, _OTHER_MAGNIFICATION):
+        if own and own.evidence >= _OTHER_EVIDENCE and differ(own.length, head_length, OTHER_MAGNIFICATION):
             return own.length
         return None
 
@@ -163,6 +168,13 @@ class Finder:
         return heads, assemble_cells(maps, flat, heads, head_length)
 
 
-def load_finder(folder: PathLike | None = None) -> Finder:
+def load_finder(folder: PathLike | Finder | None = None) -> Finder:
     """The finder in a folder that `train_finder` wrote or, with no folder, the one that comes with spermorph."""
-    return Finder(BUNDLED if folder is None else Path(folder))
+    if folder is None:
+        return _bundled_finder()
+    return folder if isinstance(folder, Finder) else Finder(Path(folder))
+
+
+@cache
+def _bundled_finder() -> Finder:
+    return Finder(BUNDLED)

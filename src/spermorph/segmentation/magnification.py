@@ -19,6 +19,9 @@ from spermorph.segmentation.heads import find_candidates
 from spermorph.segmentation.maps import HEAD_LENGTH, FieldMap, resized
 from spermorph.segmentation.networks import Networks
 
+OTHER_MAGNIFICATION = 1.4
+"""Objectives differ by a factor of 1.5 or more, and the usual heads of two fields of one smear by much less."""
+
 _GUESSES = (180, 90, 45, 24)
 """Head lengths in pixels. The largest comes first, because it makes the smallest picture and costs the least."""
 _WINDOW = 512

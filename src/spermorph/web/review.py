@@ -11,11 +11,12 @@ from spermorph.errors import ModelError
 from spermorph.lab import gallery, records
 from spermorph.lab.analysis.add_cell import add_cell
 from spermorph.lab.reporting.report import Headline
+from spermorph.lab.reporting.warnings import of_the_photographs
 from spermorph.lab.review import random_check
 from spermorph.lab.review.locking import checked_name
 from spermorph.lab.review.verdicts import offered_labels
 from spermorph.lab.sample import Sample
-from spermorph.lab.store import cells, changes, fields, files
+from spermorph.lab.store import cells, changes, fields, files, same_cells
 from spermorph.lab.upload_queue import Progress
 from spermorph.lab.workspace import SampleState
 from spermorph.web.common import Authored, Here, Key, Number, Opened
@@ -60,6 +61,7 @@ class ReviewPage(BaseModel):
     distrust_reason: str
     labels: dict[str, str | None] = Field(description="The labels on offer, each with its region.")
     skipped: list[records.SkippedFile]
+    notes: list[str] = Field(description="What the reviewer should know about the photographs.")
     fields: list[records.Field]
     cells: list[gallery.Card]
 
@@ -105,7 +107,7 @@ def pulse(workspace: Here, sample: Opened) -> Pulse:
 @router.get("/cells")
 def list_cells(workspace: Here, sample: Opened, blind: bool = False) -> ReviewPage:
     with sample.reading() as db:
-        skipped = files.skipped(db)
+        skipped, repeated = files.skipped(db), len(same_cells.uncounted_views(db))
     with sample.documents() as documents:
         scoring = documents.scoring
         return ReviewPage(
@@ -113,6 +115,7 @@ def list_cells(workspace: Here, sample: Opened, blind: bool = False) -> ReviewPa
             distrust_reason=scoring.distrust_reason,
             labels={name: who.REGION_OF.get(name) for name in offered_labels(scoring.model)},
             skipped=skipped,
+            notes=[warning.text for warning in of_the_photographs(scoring.names_of_other_magnification, repeated)],
             fields=list(scoring.contents.fields.values()),
             cells=gallery.cards(scoring, blind),
         )
@@ -143,6 +146,11 @@ def cell_heat_map(workspace: Here, sample: Opened, cell: Key) -> Response:
 def field_preview(sample: Opened, field: Key) -> Response:
     with sample.reading() as db:
         return _jpeg(fields.preview(db, field))
+
+
+@router.get("/fields/{field}/outlines")
+def field_outlines(sample: Opened, field: Key) -> list[gallery.Outline]:
+    return gallery.outlines(sample, field)
 
 
 @router.post("/review")

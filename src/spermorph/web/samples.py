@@ -12,7 +12,7 @@ from spermorph.lab.analysis.sources import distinct_names
 from spermorph.lab.repair import SETTINGS, Repair, repair
 from spermorph.lab.store import changes, fields, files, settings
 from spermorph.lab.workspace import BY_FOLDER, SampleState, ShortState
-from spermorph.web.common import Authored, Here, Opened
+from spermorph.web.common import Authored, Here, Number, Opened
 from spermorph.web.uploads import Received, ReceivedForm, described
 
 router = APIRouter(prefix="/api/samples", tags=["Samples"])
@@ -29,17 +29,19 @@ class NewSample(MoreFields):
 
 
 class RepairRequest(Authored):
-    set: dict[str, str | float | bool] = Field({}, description=f"New values for any of: {', '.join(SETTINGS)}.")
+    set: dict[str, str | int | float | bool] = Field({}, description=f"New values for any of: {', '.join(SETTINGS)}.")
     remove: list[str] = Field([], description="Photographs, skipped files or waiting files, by name.")
     restore: list[str] = []
     reopen: bool = False
     void: bool = False
     reason: str = ""
+    revision: Number | None = Field(None, description="Refuse if the sample was repaired after this revision.")
 
 
 class Setup(BaseModel):
     """What can be repaired in a sample, as it stands."""
 
+    revision: int
     name: str
     model: str
     um_per_pixel: float | None
@@ -85,6 +87,7 @@ def sample_setup(sample: Opened) -> Setup:
     with sample.reading() as db:
         photographs = list(fields.all_fields(db).values())
         return Setup(
+            revision=changes.revision(db),
             name=settings.identity(db).name,
             model=settings.model(db).manifest.name,
             um_per_pixel=settings.scale(db),
@@ -103,7 +106,17 @@ def repair_sample(workspace: Here, sample: Opened, body: RepairRequest) -> Sampl
     if "model" in values:
         values["model"] = workspace.models.named(str(values["model"]))
     repair(
-        sample, Repair(values, tuple(body.remove), tuple(body.restore), body.reopen, body.void, body.reason, body.who)
+        sample,
+        Repair(
+            values,
+            tuple(body.remove),
+            tuple(body.restore),
+            body.reopen,
+            body.void,
+            body.reason,
+            body.who,
+            body.revision,
+        ),
     )
     workspace.uploads.resume(sample.path)
     return workspace.state(BY_FOLDER + sample.path.name)

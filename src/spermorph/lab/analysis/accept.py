@@ -11,6 +11,7 @@ from pathlib import Path
 from spermorph.errors import ImageError
 from spermorph.files import require_vacant
 from spermorph.imaging import decode
+from spermorph.imaging.decode import Image
 from spermorph.inference.model import Model
 from spermorph.lab.analysis.finding import search_photograph
 from spermorph.lab.analysis.models import stored_model
@@ -23,31 +24,46 @@ from spermorph.lab.sample import Sample, is_sample, open_sample
 from spermorph.lab.store import changes, fields, files, migrations, settings
 from spermorph.lab.store.database import DATABASE, Connection
 from spermorph.parallel import ordered_map
+from spermorph.segmentation.finder import Finder
 
-_FIELDS_TRIED, _CROPS_TRIED = 4, 24
-"""The scale is checked on this many photographs, from end to end of those given."""
+_CROPS_TRIED = 16
+"""The scale of crops is checked on this many of them, from end to end of those given."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Photographs that are given together. With no `um_per_pixel`, they take the sample's scale."""
+    """Photographs that are given together. With no `um_per_pixel`, they take the sample's scale.
+
+    `head_length` is the length of their usual head in pixels, once `check_request` has worked it out.
+    """
 
     sources: Sequence[Source]
     is_crop: bool
     um_per_pixel: float | None
+    head_length: float | None = None
 
 
-def check_request(folder: Path, batch: Batch) -> None:
-    """Refuse photographs for a locked sample, for a folder that holds other things, or at an absurd scale."""
-    scale = batch.um_per_pixel
+def check_request(folder: Path, batch: Batch, finder: Finder) -> Batch:
+    """Refuse photographs for a locked sample, for a folder that holds other things, or at an absurd scale.
+
+    Returns the batch with its `head_length`, where the sample or its scale needs that.
+    """
+    scale, known_length = batch.um_per_pixel, None
     if is_sample(folder):
         with open_sample(folder).reading() as db:
             require_open(db)
-            scale = scale or settings.scale(db)
+            scale, known_length = scale or settings.scale(db), settings.head_length(db)
     elif not (folder / DATABASE).exists():
         require_vacant(folder)
+    if batch.is_crop:
+        lengths = _head_lengths_in_crops(batch, finder) if scale else []
+    else:
+        if scale or not known_length:
+            batch = replace(batch, head_length=finder.sample_head_length(batch.sources, _first_page))
+        lengths = [batch.head_length] if batch.head_length else []
     if scale:
-        require_plausible(scale, _some_head_lengths(batch))
+        require_plausible(scale, lengths)
+    return batch
 
 
 def accept(folder: Path, batch: Batch, model: Model, are_uploads: bool = False, name: str = "") -> list[WaitingFile]:
@@ -61,6 +77,8 @@ def accept(folder: Path, batch: Batch, model: Model, are_uploads: bool = False, 
         if not migrations.stored_format(db, folder):
             _create(db, folder, model, name)
         require_open(db)
+        if not settings.head_length(db):
+            settings.set_head_length(db, batch.head_length)
         if batch.um_per_pixel:
             unscaled = [key for key, field in fields.all_fields(db).items() if not field.um_per_pixel]
             rescale(db, set(unscaled), batch.um_per_pixel)
@@ -68,7 +86,8 @@ def accept(folder: Path, batch: Batch, model: Model, are_uploads: bool = False, 
         for earlier in files.waiting(db):
             if not earlier.upload and _likeness(earlier.name, earlier.size) in given:
                 files.stop_waiting(db, earlier)
-        if not fields.all_fields(db):
+        # Format 1 did not list the files that were left, so all that it can go by is being given the others again.
+        if {_likeness(field.name, 0) for field in fields.fields(db).values()} <= {(name, 0) for name, _ in given}:
             files.stop_waiting_for_unknown(db)
         return [
             files.add_waiting(
@@ -96,12 +115,15 @@ def _likeness(name: str, size: int) -> tuple[str, int]:
     return name_key(name.rpartition("/")[2]), size
 
 
-def _some_head_lengths(batch: Batch) -> list[float]:
+def _first_page(source: Source) -> Image:
+    return decode.decode(decode.read_bytes(source.path))
+
+
+def _head_lengths_in_crops(batch: Batch, finder: Finder) -> list[float]:
     def head_lengths(source: Source) -> list[float]:
         with suppress(ImageError):
-            found = search_photograph(decode.read(source.path), batch.is_crop)
-            return [cell.head.length for cell in found.cells if not cell.set_aside]
+            return search_photograph(finder, _first_page(source), True, None).head_lengths
         return []
 
-    step = max(1, len(batch.sources) // (_CROPS_TRIED if batch.is_crop else _FIELDS_TRIED))
-    return [length for lengths in ordered_map(head_lengths, batch.sources[::step], 2) for length in lengths]
+    tried = batch.sources[:: max(1, len(batch.sources) // _CROPS_TRIED)]
+    return [length for lengths in ordered_map(head_lengths, tried, 2) for length in lengths]

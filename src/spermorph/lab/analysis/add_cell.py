@@ -12,6 +12,7 @@ from spermorph.lab.records import ChangeKind
 from spermorph.lab.review.locking import checked_name
 from spermorph.lab.sample import Sample
 from spermorph.lab.store import cells, changes, fields, settings
+from spermorph.segmentation.finder import load_finder
 
 _USUAL_LENGTH = 60
 """A head's length in pixels, for a sample that has no cells to go by."""
@@ -23,11 +24,12 @@ def add_cell(sample: Sample, model: Model | None, field: int, x: float, y: float
     """Add the cell at a point, and return the change and the new cell. Without a model it is not ranked."""
     image = sample.photograph(field)
     with sample.reading() as db:
+        searched_at = fields.field(db, field).head_length
         lengths = [cell.head.length for cell in cells.cells(db) if not cell.set_aside]
-    length = statistics.median(lengths or [_USUAL_LENGTH])
+    length = searched_at or statistics.median(lengths or [_USUAL_LENGTH])
     if not (0 <= x < image.shape[1] and 0 <= y < image.shape[0]):
         raise SampleError("A cell can be added only inside a whole field.")
-    cell = cell_at(image, x, y, length)
+    cell = cell_at(load_finder(), image, x, y, length)
     classified = classify(model, [cell_input(model, image, False, cell.head, cell.measurements)]) if model else []
     with sample.changing() as db:
         photograph, search = fields.field(db, field), fields.searches(db)[field]

@@ -11,14 +11,16 @@ from spermorph.files import PathLike, locked
 from spermorph.imaging import search
 from spermorph.inference.model import Model, load_model
 from spermorph.lab.analysis.accept import Batch, accept, check_request
-from spermorph.lab.analysis.intake import Intake, Task
+from spermorph.lab.analysis.intake import Intake
 from spermorph.lab.analysis.models import locate_model, stored_model, use_model
+from spermorph.lab.analysis.reading import Task
 from spermorph.lab.analysis.reanalysis import prepare_predictions
 from spermorph.lab.analysis.scale import parse_scale
 from spermorph.lab.analysis.sources import sources_in
 from spermorph.lab.report_files import Written, take_sheet_edits, write_files
 from spermorph.lab.sample import Sample, is_sample, open_sample
 from spermorph.lab.store import files, settings
+from spermorph.segmentation.finder import Finder, load_finder
 
 Progress = Callable[[int, int], None]
 
@@ -38,6 +40,7 @@ def analyze(
     crops: bool = False,
     um_per_pixel: float | str | None = None,
     progress: Progress | None = None,
+    finder: PathLike | Finder | None = None,
 ) -> dict[str, Any]:
     """Find, measure and classify the cells, and write the report. Returns the content of report.json.
 
@@ -48,10 +51,11 @@ def analyze(
         model: A model, its folder, or a bundled model's name. Without it a new sample gets `screen`, and an existing
             one keeps its model.
         crops: Each image is one cell, not a field.
-        um_per_pixel: The scale. Without it the photographs take the sample's, if that has one.
+        um_per_pixel: The scale. Without it a photograph takes the one recorded in its file, or else the sample's.
         progress: Is told how many files are done, and of how many.
+        finder: A finder for these photographs, or its folder. Without it, the one that comes with spermorph.
     """
-    return analyze_paths(paths, Path(out), model, crops, um_per_pixel, progress).written.values
+    return analyze_paths(paths, Path(out), model, crops, um_per_pixel, progress, finder).written.values
 
 
 def analyze_paths(
@@ -61,11 +65,12 @@ def analyze_paths(
     crops: bool,
     um_per_pixel: float | str | None,
     progress: Progress | None,
+    finder: PathLike | Finder | None,
 ) -> Outcome:
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     search.require_images(given)
-    batch = Batch(sources_in(given), crops, parse_scale(um_per_pixel))
-    check_request(folder, batch)
+    finder = load_finder(finder)
+    batch = check_request(folder, Batch(sources_in(given), crops, parse_scale(um_per_pixel)), finder)
     existing = open_sample(folder) if is_sample(folder) else None
     loaded = model_of(existing) if existing and model is None else load_model(model)
     with analysis_lock(folder):
@@ -73,16 +78,18 @@ def analyze_paths(
             take_sheet_edits(existing)
         waiting = accept(folder, batch, loaded)
         tasks = [(file, source.path) for file, source in zip(waiting, batch.sources, strict=True)]
-        return finish_analysis(Sample(folder), loaded, tasks, progress)
+        return finish_analysis(Sample(folder), loaded, finder, tasks, progress)
 
 
-def finish_analysis(sample: Sample, model: Model, tasks: Sequence[Task], progress: Progress | None) -> Outcome:
+def finish_analysis(
+    sample: Sample, model: Model, finder: Finder, tasks: Sequence[Task], progress: Progress | None
+) -> Outcome:
     """Analyse any uploads that wait, then `tasks`, and write the report. The caller holds the analysis lock."""
     prepare_predictions(sample, model)
     with sample.changing() as db:
         use_model(db, stored_model(model, sample.path))
         uploads = [(file, sample.path / file.upload) for file in files.waiting(db) if file.upload]
-    intake, done = Intake(sample, model), 0
+    intake, done = Intake(sample, model, finder), 0
     for count in intake.take([*uploads, *tasks]):
         done += count
         if progress:

@@ -7,7 +7,7 @@ from typing import Any
 from spermorph import taxonomy
 from spermorph.imaging.decode import Image
 from spermorph.imaging.framing import Frame, frame
-from spermorph.imaging.heads import Head
+from spermorph.imaging.heads import Head, find_head
 from spermorph.imaging.views import cut_views
 from spermorph.inference.manifest import Manifest
 from spermorph.inference.model import Model, Views
@@ -42,7 +42,10 @@ class Classified:
 
 def framed(model: Manifest, image: Image, is_crop: bool, head: Head) -> Frame:
     """Cut a cell out as the model's training crops were cut."""
-    return Frame(image, head) if is_crop else frame(image, head, model.head_lengths, "tail" in model.assessed)
+    if is_crop:
+        # The model's training crops were aligned by this head finder, so its views must be too.
+        return Frame(image, find_head(image) or head)
+    return frame(image, head, model.head_lengths, "tail" in model.assessed)
 
 
 def cell_input(model: Model, image: Image, is_crop: bool, head: Head, measurements: Mapping[str, float]) -> CellInput:

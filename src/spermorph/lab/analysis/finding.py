@@ -1,19 +1,20 @@
 """What the finder makes of a photograph, in the form that a sample stores."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 import numpy as np
 
 from spermorph.imaging import decode
 from spermorph.imaging.decode import Image
-from spermorph.imaging.fields import BLANK, find_cells, head_near, outline_at
-from spermorph.imaging.heads import Head, find_head
-from spermorph.imaging.outlines import Outlined
+from spermorph.imaging.heads import Head
 from spermorph.imaging.views import View, cut
-from spermorph.lab.records import NewCell
+from spermorph.lab.records import NewCell, Search
+from spermorph.lab.store import cells, fields
+from spermorph.lab.store.database import Connection
+from spermorph.segmentation.cells import FoundCell
+from spermorph.segmentation.finder import FieldResult, Finder
 
-FINDER = "rules"
-WHOLE_FIELD = 'a whole field, not one cell; turn off "each image is one cell"'
+WHOLE_FIELD = "a whole field, not one cell; put that right under Repair, or with spermorph sample --set crops=no"
 
 ROOMY_CROP = 7
 """A crop is searched for further cells if its shorter side is at least this many head lengths."""
@@ -24,53 +25,45 @@ _TILE = View("head", 144, 2.7)
 _USUAL_RATIO = 1.5
 
 
-@dataclass(frozen=True)
-class Findings:
-    """With a `problem`, there are no cells. Two copies of one field have `signature`s whose product is near 1."""
-
-    cells: list[NewCell] = field(default_factory=list)
-    problem: str = ""
-    signature: bytes | None = None
-
-
-def search_photograph(image: Image, is_crop: bool) -> Findings:
+def search_photograph(finder: Finder, image: Image, is_crop: bool, head_length: float | None) -> Search:
+    """Find the cells of a photograph. `head_length` is that of the sample's usual head in pixels, if it is known."""
     if is_crop:
-        return _search_crop(image)
-    search = find_cells(image)
-    cells = [_new_cell(image, one.outlined.head, one.outlined, one.excluded) for one in search.cells]
-    signature = None if search.signature is None else search.signature.astype("<f4").tobytes()
-    return Findings(cells, search.problem, signature)
+        found, head_length = _in_crop(finder, image), None
+    else:
+        found = finder.find(image, head_length)
+        if head_length and (own := finder.other_head_length(image, found, head_length)):
+            found, head_length = finder.find(image, own), own
+    stored = [_new_cell(image, cell) for cell in found.cells]
+    return Search(finder.identity, is_crop, head_length if stored else None, found.problem, stored)
 
 
-def cell_at(image: Image, x: float, y: float, usual_length: float) -> NewCell:
+def cell_at(finder: Finder, image: Image, x: float, y: float, head_length: float) -> NewCell:
     """The cell that a person pointed to. If no head is seen there, it gets a usual head and no measurements."""
-    head = head_near(image, x, y, usual_length) or Head(x, y, usual_length, usual_length / _USUAL_RATIO, 0)
-    outlined = outline_at(image, head)
-    return _new_cell(image, outlined.head if outlined else head, outlined)
+    cell = finder.outline_at(image, x, y, head_length)
+    if cell is None:
+        return _new_cell(image, FoundCell(Head(x, y, head_length, head_length / _USUAL_RATIO, 0), {}, {}))
+    return _new_cell(image, FoundCell(cell.head, cell.outlines, cell.measurements, cell.tail_cut))
 
 
-def _search_crop(image: Image) -> Findings:
-    head = find_head(image)
-    if head is None:
-        return Findings(problem=BLANK)
-    if min(image.shape[:2]) >= ROOMY_CROP * head.width * _USUAL_RATIO:
-        field_search = search_photograph(image, is_crop=False)
-        if sum(not cell.set_aside for cell in field_search.cells) > MOST_CELLS_IN_A_CROP:
-            return Findings(problem=WHOLE_FIELD, signature=field_search.signature)
-    return Findings([_new_cell(image, head, outline_at(image, head))])
+def store_search(db: Connection, field: int, search: Search) -> tuple[int, Sequence[int]]:
+    """Store a search with its cells, and return its number and theirs."""
+    key = fields.add_search(db, field, search)
+    return key, [cells.add_cell(db, key, cell) for cell in search.cells]
 
 
-def _new_cell(image: Image, head: Head, outlined: Outlined | None, set_aside: str = "") -> NewCell:
-    tile = decode.encode(np.ascontiguousarray(np.rot90(cut(image, _TILE, head), -1)))
-    if outlined is None:
-        return NewCell(head, {}, {}, set_aside, tile)
-    shape = outlined.shape
-    measurements = {
-        "length": shape.length,
-        "width": shape.width,
-        "area": shape.area,
-        "ratio": shape.length / shape.width,
-        "ellipticity": shape.ellipticity,
-        "acrosome_share": shape.acrosome,
-    }
-    return NewCell(head, {"Head": [outlined.outline.astype(np.float32)]}, measurements, set_aside, tile)
+def _in_crop(finder: Finder, image: Image) -> FieldResult:
+    found = finder.find_in_crop(image)
+    if not found.cells:
+        return found
+    (cell,) = found.cells
+    if min(image.shape[:2]) >= ROOMY_CROP * cell.head.length:
+        as_field = finder.find(image)
+        if sum(not other.excluded for other in as_field.cells) > MOST_CELLS_IN_A_CROP:
+            return FieldResult(problem=WHOLE_FIELD)
+    # Someone chose this cell and cut it out, often without its tail, so nothing in the crop's framing excludes it.
+    return FieldResult((FoundCell(cell.head, cell.outlines, cell.measurements, cell.tail_cut),))
+
+
+def _new_cell(image: Image, cell: FoundCell) -> NewCell:
+    tile = decode.encode(np.ascontiguousarray(np.rot90(cut(image, _TILE, cell.head), -1)))
+    return NewCell(cell.head, cell.outlines, cell.measurements, cell.tail_cut, cell.excluded, tile)

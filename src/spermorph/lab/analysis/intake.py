@@ -1,47 +1,23 @@
 """Taking waiting photographs into a sample, each once, in memory that does not grow with their number."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from spermorph.errors import ImageError
-from spermorph.imaging import decode
 from spermorph.inference.model import Model
-from spermorph.lab.analysis.classify import CellInput, Classified, cell_input, classify
-from spermorph.lab.analysis.finding import FINDER, Findings, search_photograph
+from spermorph.lab.analysis.finding import store_search
 from spermorph.lab.analysis.known_files import KnownFiles
+from spermorph.lab.analysis.reading import Analysed, Read, Reader, Task
+from spermorph.lab.analysis.repeats import Repeats
+from spermorph.lab.analysis.scale import is_plausible
 from spermorph.lab.analysis.sources import is_named_after
-from spermorph.lab.records import ChangeKind, SkipKind, SkippedFile, WaitingFile
+from spermorph.lab.records import ChangeKind, SkipKind, SkippedFile
 from spermorph.lab.review import random_check
 from spermorph.lab.sample import Sample
-from spermorph.lab.store import cells, changes, fields, files, settings
+from spermorph.lab.store import changes, fields, files, settings
 from spermorph.lab.store.database import Connection
-from spermorph.lab.store.fields import Fingerprint, NewField
-from spermorph.parallel import batches, ordered_map
+from spermorph.parallel import batches
+from spermorph.segmentation.finder import Finder
 
-Task = tuple[WaitingFile, Path]
-"""A waiting file, and where its content is now."""
-
-_PREVIEW_SIDE = 1280
-_PREVIEW_QUALITY = 75
-_BATCH_BYTES = 500_000
 _BATCHES_A_COMMIT = 4
-_MOST_WORKERS = 4
-"""Four photographs of 50 megapixels in hand at once take about a gigabyte."""
-
-
-@dataclass
-class _ReadFile:
-    """A file that cannot be used has an `error`. One that the sample has already is not decoded, and has no `photo`."""
-
-    waiting: WaitingFile
-    file_hash: str = ""
-    error: str = ""
-    photo: NewField | None = None
-    findings: Findings = field(default_factory=Findings)
-    inputs: list[CellInput] = field(default_factory=list)
-    classified: list[Classified] = field(default_factory=list)
 
 
 class Intake:
@@ -51,90 +27,65 @@ class Intake:
         failures: Why each file of this pass could not be used, by its name.
     """
 
-    def __init__(self, sample: Sample, model: Model) -> None:
-        self.sample, self.model = sample, model
+    def __init__(self, sample: Sample, model: Model, finder: Finder) -> None:
+        self.sample = sample
         self.failures: dict[str, str] = {}
         with sample.reading() as db:
-            self._known = KnownFiles(db)
+            self._known, self._repeats = KnownFiles(db), Repeats(db)
+            self._reader = Reader(model, finder, settings.head_length(db), self._known)
 
     def take(self, tasks: Sequence[Task]) -> Iterator[int]:
         """Store the files a few at a time, and after each commit yield how many more are done."""
-        workers = min(self.model.lanes, _MOST_WORKERS)
-        read_batches = ordered_map(self._read_batch, _small_batches(tasks, self.model.batch), workers)
-        for group in batches(read_batches, _BATCHES_A_COMMIT):
-            read = [file for batch in group for file in batch]
+        for group in batches(self._reader.read(tasks), _BATCHES_A_COMMIT):
+            reads = [read for batch in group for read in batch]
+            done = [read.waiting for read in reads if read.ends_its_file]
             with self.sample.changing() as db:
                 # A file that a person has meanwhile taken off the list is left out.
-                notes = [self._store(db, file) for file in read if files.stop_waiting(db, file.waiting)]
+                notes = [self._store(db, read) for read in reads if files.is_waiting(db, read.waiting)]
+                for waiting in done:
+                    files.stop_waiting(db, waiting)
                 if any(notes):
                     changes.log(db, "", ChangeKind.ANALYSIS, "; ".join(filter(None, notes)))
                 random_check.keep_up(db)
-            for file in read:
-                if file.waiting.upload:
-                    (self.sample.path / file.waiting.upload).unlink(missing_ok=True)
-            yield len(read)
+            for waiting in done:
+                if waiting.upload:
+                    (self.sample.path / waiting.upload).unlink(missing_ok=True)
+            yield len(done)
 
-    def _read_batch(self, tasks: list[Task]) -> list[_ReadFile]:
-        batch = [self._read(waiting, path) for waiting, path in tasks]
-        classified = iter(classify(self.model, [cell for file in batch for cell in file.inputs]))
-        for file in batch:
-            file.classified = [next(classified) for _ in file.inputs]
-        return batch
-
-    def _read(self, waiting: WaitingFile, path: Path) -> _ReadFile:
-        file_hash = ""
-        try:
-            content = decode.read_bytes(path)
-            file_hash = hashlib.sha256(content).hexdigest()
-            if self._known.field_with(file_hash):
-                return _ReadFile(waiting, file_hash)
-            image = decode.decode(content)
-        except ImageError as error:
-            return _ReadFile(waiting, file_hash, str(error))
-        findings = search_photograph(image, waiting.is_crop)
-        photo = NewField(
-            width=image.shape[1],
-            height=image.shape[0],
-            fingerprint=Fingerprint(file_hash, decode.pixel_hash(image), findings.signature),
-            preview=decode.encode(decode.shrunk(image, _PREVIEW_SIDE), quality=_PREVIEW_QUALITY),
-            original=content,
-        )
-        inputs = [
-            cell_input(self.model, image, waiting.is_crop, cell.head, cell.measurements) for cell in findings.cells
-        ]
-        return _ReadFile(waiting, file_hash, "", photo, findings, inputs)
-
-    def _store(self, db: Connection, file: _ReadFile) -> str:
-        """Store one file, and say for the record what changed, if anything did."""
-        if file.error:
-            self.failures[file.waiting.name] = file.error
-            listed = self._known.skip(
-                db, SkippedFile(file.waiting.name, SkipKind.UNREADABLE, file.error), file.file_hash
-            )
+    def _store(self, db: Connection, read: Read) -> str:
+        """Store one photograph, and say for the record what changed, if anything did."""
+        if read.error:
+            self.failures[read.name] = read.error
+            listed = self._known.skip(db, SkippedFile(read.name, SkipKind.UNREADABLE, read.error), read.file_hash)
             return f"could not read {listed}" if listed else ""
-        twin = self._known.twin_of(file.photo.fingerprint) if file.photo else self._known.field_with(file.file_hash)
+        twin, new = self._known.field_with(read.file_hash) or self._known.field_with(read.pixel_hash), read.analysed
+        if new and not twin:
+            twin = self._repeats.original_of(db, new.size, new.search, new.preview)
         if twin:
-            return self._store_repeat(db, file, twin)
-        assert file.photo
-        name = self._known.claim_field_name(db, file.waiting.name)
-        key = fields.add_field(db, name, file.photo, file.waiting.um_per_pixel or settings.scale(db))
-        search = fields.add_search(db, key, file.waiting.is_crop, FINDER, file.findings.problem)
+            return self._store_repeat(db, read, twin)
+        return self._store_field(db, read, new) if new else ""
+
+    def _store_field(self, db: Connection, read: Read, new: Analysed) -> str:
+        name = self._known.claim_field_name(db, read.name)
+        photo = fields.NewField(name, *new.size, read.file_hash, read.pixel_hash, new.preview_file, new.original_file)
+        key = fields.add_field(db, photo, _scale_of(db, read, new))
+        search, cells = store_search(db, key, new.search)
         fields.use_searches(db, {key: search})
-        for cell, classified in zip(file.findings.cells, file.classified, strict=True):
-            classified.store(db, cells.add_cell(db, search, cell))
-        self._known.remember(key, file.photo.fingerprint)
+        for cell, classified in zip(cells, new.classified, strict=True):
+            classified.store(db, cell)
+        self._repeats.link(db, key, new.size, new.search, cells, new.preview)
+        self._known.remember(key, read.file_hash, read.pixel_hash)
         return f"added {name}"
 
-    def _store_repeat(self, db: Connection, file: _ReadFile, twin: int) -> str:
-        kept, name, scale = fields.field(db, twin), file.waiting.name, file.waiting.um_per_pixel
-        is_same_file = self._known.field_with(file.file_hash) == twin
+    def _store_repeat(self, db: Connection, read: Read, twin: int) -> str:
+        kept, scale = fields.field(db, twin), read.waiting.um_per_pixel
+        is_same_file = self._known.field_with(read.file_hash) == twin
         notes = []
-        if is_same_file and is_named_after(kept.name, name):
-            self._known.skip(db, SkippedFile(name, SkipKind.GIVEN_AGAIN, "given again"), file.file_hash, twin)
-            files.stop_waiting_for_unknown(db)
+        if is_same_file and is_named_after(kept.name, read.name):
+            self._known.skip(db, SkippedFile(read.name, SkipKind.GIVEN_AGAIN, "given again"), read.file_hash, twin)
         else:
-            repeat = SkippedFile(name, SkipKind.REPEAT, f"the same field as {kept.name}")
-            if listed := self._known.skip(db, repeat, file.file_hash, twin):
+            repeat = SkippedFile(read.name, SkipKind.REPEAT, f"the same field as {kept.name}")
+            if listed := self._known.skip(db, repeat, read.file_hash, twin):
                 notes.append(f"{listed} repeats {kept.name}")
         # A resized copy has another scale than the field that was kept.
         if is_same_file and scale not in (None, kept.um_per_pixel):
@@ -143,15 +94,12 @@ class Intake:
         return "; ".join(notes)
 
 
-def _small_batches(tasks: Iterable[Task], most: int) -> Iterator[list[Task]]:
-    """Crops go to the network many at a time, and large photographs go to the cores one by one."""
-    batch: list[Task] = []
-    size = 0
-    for task in tasks:
-        batch.append(task)
-        size += max(task[0].size, _BATCH_BYTES // most)
-        if size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _scale_of(db: Connection, read: Read, new: Analysed) -> float | None:
+    """The scale that was given, else the one that the microscope recorded in the file, else the sample's."""
+    if read.waiting.um_per_pixel:
+        return read.waiting.um_per_pixel
+    if new.recorded_scale and is_plausible(new.recorded_scale, new.search.head_lengths):
+        if not settings.scale(db):
+            settings.set_scale(db, new.recorded_scale)
+        return new.recorded_scale
+    return settings.scale(db)

@@ -2,58 +2,34 @@
 
 from collections import defaultdict
 
-import numpy as np
-
 from spermorph.lab.analysis.sources import free_name, is_named_after
 from spermorph.lab.details import name_key
 from spermorph.lab.records import SkipKind, SkippedFile
 from spermorph.lab.store import fields, files
 from spermorph.lab.store.database import Connection
-from spermorph.lab.store.fields import Fingerprint
-
-SAME_FIELD = 0.985
-"""Two signatures whose product is above this show one field, resized or compressed again."""
 
 
 class KnownFiles:
     """A sample's photographs and names. Its user holds the analysis lock, so nobody else adds photographs meanwhile."""
 
     def __init__(self, db: Connection) -> None:
-        self._by_hash: dict[str, int] = {}
-        self._with_signature: list[int] = []
-        self._signatures = bytearray()
-        stored = fields.all_fields(db)
-        self._field_names = {name_key(field.name) for field in stored.values()}
+        self._by_hash = fields.fields_by_hash(db)
+        self._field_names = {name_key(field.name) for field in fields.all_fields(db).values()}
         self._skipped: dict[str, set[str]] = defaultdict(set)
         self._skipped_names: set[str] = set()
         self._never_read: dict[str, str] = {}
         for name, file_hash in files.skipped_hashes(db).items():
             self._note_skipped(name, file_hash)
-        for key, fingerprint in fields.fingerprints(db).items():
-            # A removed photograph stays out if it is given again, but a better copy of it may take its place.
-            self.remember(key, fingerprint, by_looks=not stored[key].removed)
 
     def __contains__(self, key_of_name: object) -> bool:
         return key_of_name in self._field_names or key_of_name in self._skipped_names
 
-    def remember(self, key: int, fingerprint: Fingerprint, by_looks: bool = True) -> None:
-        self._by_hash[fingerprint.file_hash] = self._by_hash[fingerprint.pixel_hash] = key
-        if by_looks and fingerprint.signature:
-            self._with_signature.append(key)
-            self._signatures += fingerprint.signature
+    def remember(self, key: int, file_hash: str, pixel_hash: str) -> None:
+        self._by_hash[file_hash] = self._by_hash[pixel_hash] = key
 
     def field_with(self, content_hash: str) -> int | None:
-        """The field whose file or pixels have this hash."""
+        """The field whose file or pixels have this hash. A removed one is known too, and so stays out."""
         return self._by_hash.get(content_hash)
-
-    def twin_of(self, fingerprint: Fingerprint) -> int | None:
-        """The field with the same pixels, or of which this is a resized or recompressed copy."""
-        same = self.field_with(fingerprint.file_hash) or self.field_with(fingerprint.pixel_hash)
-        if same or not fingerprint.signature or not self._with_signature:
-            return same
-        signatures = np.frombuffer(self._signatures, "<f4").reshape(len(self._with_signature), -1)
-        likeness = np.einsum("ij,j->i", signatures, np.frombuffer(fingerprint.signature, "<f4"))
-        return self._with_signature[likeness.argmax()] if likeness.max() > SAME_FIELD else None
 
     def claim_field_name(self, db: Connection, name: str) -> str:
         """Find a name for a new field. Another file that has its name keeps it."""

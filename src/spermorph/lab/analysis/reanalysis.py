@@ -7,33 +7,40 @@ leaves the sample either as it was or as it was asked to be.
 import math
 from collections.abc import Mapping
 
+from spermorph.imaging import decode
 from spermorph.inference.model import Model
 from spermorph.lab.analysis.classify import Classified, cell_input, classify
-from spermorph.lab.analysis.finding import FINDER, Findings, search_photograph
+from spermorph.lab.analysis.finding import search_photograph, store_search
 from spermorph.lab.analysis.models import stored_model
-from spermorph.lab.records import Cell
+from spermorph.lab.analysis.repeats import Repeats
+from spermorph.lab.records import Cell, Search
 from spermorph.lab.sample import Sample
 from spermorph.lab.store import cells, fields, settings, verdicts
 from spermorph.lab.store.database import Connection
 from spermorph.parallel import batches, ordered_map
+from spermorph.segmentation.finder import Finder
 
 _FIELDS_A_COMMIT = 16
 
 
-def prepare_searches(sample: Sample, is_crop: bool) -> dict[int, int]:
+def prepare_searches(sample: Sample, is_crop: bool, finder: Finder) -> dict[int, int]:
     """Search every photograph as a crop or as a whole field, unless that was done. Returns each field's search."""
     with sample.reading() as db:
         missing = sorted(set(fields.searches(db)) - set(fields.searches(db, is_crop)))
+        head_length, repeats = settings.head_length(db), Repeats(db)
+    if not is_crop and not head_length:
+        head_length = finder.sample_head_length(missing, sample.photograph)
 
-    def searched(field: int) -> tuple[int, Findings]:
-        return field, search_photograph(sample.photograph(field), is_crop)
+    def searched(field: int) -> tuple[int, Search]:
+        return field, search_photograph(finder, sample.photograph(field), is_crop, head_length)
 
     for group in batches(ordered_map(searched, missing, 2), _FIELDS_A_COMMIT):
         with sample.writing() as db:
-            for field, findings in group:
-                search = fields.add_search(db, field, is_crop, FINDER, findings.problem)
-                for cell in findings.cells:
-                    cells.add_cell(db, search, cell)
+            settings.set_head_length(db, head_length)
+            for field, search in group:
+                _, keys = store_search(db, field, search)
+                preview = decode.decode(fields.preview(db, field))
+                repeats.link(db, field, fields.field(db, field).size, search, keys, preview)
     with sample.reading() as db:
         return fields.searches(db, is_crop)
 

@@ -9,9 +9,8 @@ from spermorph.errors import SampleError
 from spermorph.lab.records import ChangeKind
 from spermorph.lab.store import cells, changes, fields, settings
 from spermorph.lab.store.database import Connection
+from spermorph.segmentation.measurements import SCALES
 
-SCALES = (0.005, 2.0)
-"""The µm a pixel that are taken. Beyond them a head is under 3 or over 800 pixels long."""
 PLAUSIBLE_HEAD_LENGTHS = (1.5, 15.0)
 """The median head must be this long, in µm. A normal one is 4.1, so only a wrong scale gives a length outside."""
 
@@ -34,13 +33,15 @@ def parse_scale(given: float | str | None) -> float | None:
     )
 
 
-def require_plausible(um_per_pixel: float, head_lengths: Sequence[float]) -> None:
-    """Refuse a scale at which these heads, measured in pixels, would be absurd."""
-    if not head_lengths:
-        return
-    pixels = statistics.median(head_lengths)
+def is_plausible(um_per_pixel: float, head_lengths: Sequence[float]) -> bool:
+    """Whether these heads, measured in pixels, could be real ones at this scale. With no heads, any scale could do."""
     least, most = PLAUSIBLE_HEAD_LENGTHS
-    if not least <= pixels * um_per_pixel <= most:
+    return not head_lengths or least <= statistics.median(head_lengths) * um_per_pixel <= most
+
+
+def require_plausible(um_per_pixel: float, head_lengths: Sequence[float]) -> None:
+    if not is_plausible(um_per_pixel, head_lengths):
+        pixels = statistics.median(head_lengths)
         raise SampleError(
             f"At a scale of {um_per_pixel:g} µm a pixel the median head, of {pixels:.0f} pixels, would be "
             f"{pixels * um_per_pixel:.2g} µm long, and a real one is about 4. Give these photographs' own scale."

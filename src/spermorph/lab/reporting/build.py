@@ -9,14 +9,14 @@ import numpy as np
 from spermorph import __version__, taxonomy, who
 from spermorph.data.dataset import is_synthetic_name
 from spermorph.ensemble.familiarity import is_unfamiliar
-from spermorph.lab.measurements import MEASUREMENTS, scaled
+from spermorph.lab.measurements import BY_NAME, scaled
 from spermorph.lab.records import Contents, SkipKind
 from spermorph.lab.reporting import report as values
 from spermorph.lab.reporting.corrections import correction_of
 from spermorph.lab.reporting.report import Headline, Report, Stage
 from spermorph.lab.review.figure import PercentNormal
 from spermorph.lab.review.scoring import Scoring
-from spermorph.lab.store import cells, fields, files, folders, settings
+from spermorph.lab.store import cells, fields, files, folders, same_cells, settings
 from spermorph.lab.store.database import Connection
 
 
@@ -64,6 +64,7 @@ def build_report(db: Connection, folder: Path, scoring: Scoring, figure: Percent
     gives_results = not contents.is_void
     report = Report(
         **dict(build_headline(scoring, figure)),
+        bounded_by_reviews=figure.is_bounded,
         defects=_defects(figure, is_complete),
         indices=who.indices([verdict.defects for verdict in verdicts]) if has_indices else None,
         index_formulas=who.INDEX_FORMULAS if has_indices else {},
@@ -80,6 +81,8 @@ def build_report(db: Connection, folder: Path, scoring: Scoring, figure: Percent
             if field.problem
         ],
         fields_removed=len(fields.all_fields(db)) - len(contents.fields),
+        other_magnification=scoring.names_of_other_magnification,
+        repeated_cells=len(same_cells.uncounted_views(db)),
         repeated_fields={file.name: file.reason for file in skipped if file.kind == SkipKind.REPEAT},
         unreadable={file.name: file.reason for file in skipped if file.kind == SkipKind.UNREADABLE},
         reviewers=sorted({cell.reviewer for cell in contents.cells if cell.verdict and cell.reviewer}),
@@ -115,11 +118,14 @@ def _why_withheld(scoring: Scoring) -> tuple[str, str]:
     if contents.last_step and contents.is_void:
         return f"The sample is void. Reason: {contents.last_step.reason}", "If it was voided by mistake, reopen it."
     if contents.unfinished:
-        return scoring.distrust_reason, "If it was stopped, analyze the same photographs again to finish it."
+        return scoring.distrust_reason, (
+            "If it was stopped, analyze the same photographs again. To go on without the files that are left, "
+            "use Repair, or spermorph sample --remove unfinished."
+        )
     if not scoring.scored:
         return (
             "No cell can be scored.",
-            "Check that the photographs are sharp, bright-field pictures of a stained smear.",
+            "See why each image gave no cells. They must be sharp, bright-field pictures of a stained smear.",
         )
     return scoring.distrust_reason or "The model judged none of the cells.", (
         "Review the cells, or a random check of them, in spermorph serve; either gives a figure. "
@@ -183,15 +189,14 @@ def _replicates(scoring: Scoring, figure: PercentNormal) -> who.Replicates | Non
 
 
 def _measurements(scoring: Scoring, in_pixels: Mapping[int, Mapping[str, float]]) -> values.Measurements | None:
-    scales = {
-        cell.id: scoring.contents.fields[cell.field].um_per_pixel for cell in scoring.scored if in_pixels[cell.id]
-    }
+    usable = [cell for cell in scoring.scored if in_pixels[cell.id] and cell.field not in scoring.other_magnification]
+    scales = {cell.id: scoring.scale_of(cell) for cell in usable}
     if not scales:
         return None
     has_scale = all(scales.values())
-    rows = [scaled(in_pixels[cell], scale if has_scale else None) for cell, scale in scales.items()]
+    rows = [scaled(in_pixels[cell], scale if has_scale else None, digits=2) for cell, scale in scales.items()]
     spreads = {}
-    for name in MEASUREMENTS:
+    for name in BY_NAME:
         if measured := [row[name] for row in rows if name in row]:
             median, p5, p95 = np.percentile(measured, [50, 5, 95]).round(2).tolist()
             spreads[name] = values.Spread(median=median, p5=p5, p95=p95)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spermorph import taxonomy, who
 from spermorph.lab.details import DETAILS
-from spermorph.lab.measurements import MEASUREMENTS, unit_of
+from spermorph.lab.measurements import BY_NAME, SHOWN, unit_of
 from spermorph.lab.records import Cell, Field, Verdict
 from spermorph.lab.reporting.report import Report
 from spermorph.lab.review.scoring import Scoring
@@ -34,7 +34,7 @@ def report_page(db: Connection, report: Report, scoring: Scoring) -> str:
         gallery={} if report.void else _gallery(db, scoring),
         cells_shown=_CELLS_SHOWN,
         detail_titles=DETAILS,
-        measurements=MEASUREMENTS,
+        measurements={name: BY_NAME[name] for name in SHOWN},
         unit_of=unit_of,
         many_loose_parts=who.MANY_LOOSE_PARTS,
     )

@@ -137,6 +137,7 @@ class Correction(BaseModel):
 class Report(Headline):
     """The content of report.json."""
 
+    bounded_by_reviews: bool = Field(False, description="Reviews outside the random check moved its estimate.")
     defects: Defects | None
     indices: Indices | None
     index_formulas: dict[str, str] = {}
@@ -149,6 +150,8 @@ class Report(Headline):
     fields: int
     fields_without_cells: list[EmptyField]
     fields_removed: int = 0
+    other_magnification: list[str] = Field([], description="The photographs that the scale does not fit.")
+    repeated_cells: int = Field(0, description="Further views of cells, in overlapping photographs, that are left out.")
     repeated_fields: dict[str, str]
     unreadable: dict[str, str]
     reviewers: list[str]

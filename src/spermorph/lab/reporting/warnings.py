@@ -54,6 +54,12 @@ def _of_the_count(report: "Report") -> Iterator[ReportWarning]:
             f"{report.replicates.acceptable:.1f} that chance allows. Count again."
         )
         yield ReportWarning("replicates", text, needs_reason=True)
+    if report.bounded_by_reviews:
+        text = (
+            "The reviews outside the random check rule out its own estimate, so the figure is the nearest that they "
+            "allow. The counts and the defects are the check's. Reviewing every cell would settle it."
+        )
+        yield ReportWarning("bounded", text)
     if report.random_check.left:
         text = f"The random check is not finished: it lacks {counted(report.random_check.left, 'cell')}."
         yield ReportWarning("random check", text)
@@ -68,7 +74,24 @@ def _of_the_count(report: "Report") -> Iterator[ReportWarning]:
         yield ReportWarning("scales", f"The photographs have different scales: {scales} µm a pixel.")
 
 
+def of_the_photographs(other_magnification: list[str], repeated_cells: int) -> Iterator[ReportWarning]:
+    """The warnings that the review page shows too, since they are best put right before a review."""
+    if odd := other_magnification:
+        text = (
+            f"Another magnification than the rest: {counted(len(odd), 'photograph')}, such as {odd[0]}. Their cells "
+            "are counted, but not measured for this report. Remove them, or add them again with their own scale."
+        )
+        yield ReportWarning("magnification", text)
+    if repeated_cells:
+        text = (
+            f"Some photographs overlap. Each cell counts once, in its best view, which leaves out "
+            f"{counted(repeated_cells, 'further view')}."
+        )
+        yield ReportWarning("overlap", text)
+
+
 def _of_the_files(report: "Report") -> Iterator[ReportWarning]:
+    yield from of_the_photographs(report.other_magnification, report.repeated_cells)
     if report.unreadable:
         yield ReportWarning("unreadable", f"{counted(len(report.unreadable), 'file')} could not be read.")
     if empty := report.fields_without_cells:

@@ -25,13 +25,17 @@ class Counted(NamedTuple):
 
 @dataclass(frozen=True)
 class PercentNormal:
-    """The percentage of cells that have no defect in the regions `assessed`, with its interval as shares."""
+    """The percentage of cells that have no defect in the regions `assessed`, with its interval as shares.
+
+    It `is_bounded` where reviews outside a random check ruled out the check's own estimate.
+    """
 
     status: Status
     assessed: Sequence[str]
     percent: int | None = None
     interval: tuple[float, float] | None = None
     basis: dict[int, Counted] = field(default_factory=dict)
+    is_bounded: bool = False
 
     @property
     def is_of_normal_forms(self) -> bool:
@@ -71,22 +75,23 @@ def _estimated(scoring: Scoring) -> PercentNormal | None:
     # Part of a draw is no random draw, since a reviewer may leave the hard cells for last.
     if scoring.check_left or not basis:
         return None
-    assessed = _regions_assessed(counted.verdict for counted in basis.values())
+    assessed = _regions_assessed(cell.verdict for cell in scoring.scored if cell.verdict)
     estimate = estimates.weighted(
         normal=np.array([verdict.is_normal_in(assessed) for verdict in verdicts.values()]),
         counted=np.array([cell in basis for cell in verdicts]),
         weights=np.array(list(scoring.drawn.values())),
     )
-    estimate = _within_the_reviews(estimate, scoring, assessed)
-    return PercentNormal("estimated", assessed, who.whole_percent(estimate.share), (estimate.low, estimate.high), basis)
+    bounded = _within_the_reviews(estimate, scoring, assessed)
+    percent = who.whole_percent(bounded.share)
+    is_bounded = percent != who.whole_percent(estimate.share)
+    return PercentNormal("estimated", assessed, percent, (bounded.low, bounded.high), basis, is_bounded)
 
 
 def _within_the_reviews(estimate: estimates.Estimate, scoring: Scoring, assessed: Sequence[str]) -> estimates.Estimate:
     """No figure may contradict the cells that a person has seen, whether or not they were drawn."""
     cells = len(scoring.scored)
-    normal = [cell.verdict for cell in scoring.scored if cell.verdict and cell.verdict.is_normal_in(assessed)]
-    most = len(normal) + len(scoring.unreviewed)
-    least = sum(verdict.complete for verdict in normal) if assessed == taxonomy.REGIONS else len(normal)
+    least = sum(cell.verdict.is_normal_in(assessed) for cell in scoring.scored if cell.verdict)
+    most = least + len(scoring.unreviewed)
     share = min(max(estimate.share, least / cells), most / cells)
     low, high = np.clip([estimate.low, estimate.high], exact_interval(least, cells), exact_interval(most, cells))
     return estimates.Estimate(share, min(float(low), share), max(float(high), share))

@@ -31,7 +31,7 @@ def draw_check(db: Connection, size: int, who: str) -> int | None:
     pool, stored = _pool(db), verdicts.draw(db)
     if not pool:
         raise SampleError("The sample has no cells to draw.")
-    if size <= _count_drawn(stored):
+    if size <= _count_drawn(stored, pool):
         return None
     return _store(db, _drawn(pool, stored or _stratified(pool, stored), size), stored, who, ChangeKind.RANDOM_CHECK)
 
@@ -46,18 +46,17 @@ def keep_up(db: Connection) -> None:
         return
     pool = _pool(db)
     old, new = [cell for cell in pool if cell.id in stored], [cell for cell in pool if cell.id not in stored]
-    rate = _count_drawn(stored) / len(stored)
-    if pool:
-        draw = _drawn(old, stored, 0) | _drawn(new, _stratified(new, stored), round(rate * len(new)))
-        _store(db, draw, stored, "", ChangeKind.CHECK_UPDATED)
+    rate = sum(entry.weight > 0 for entry in stored.values()) / len(stored)
+    draw = _drawn(old, stored, 0) | _drawn(new, _stratified(new, stored), round(rate * len(new)))
+    _store(db, draw, stored, "", ChangeKind.CHECK_UPDATED)
 
 
 def _pool(db: Connection) -> list[Cell]:
     return [cell for cell in cells.cells(db) if not cell.set_aside and not cell.added]
 
 
-def _count_drawn(draw: Draw) -> int:
-    return sum(entry.weight > 0 for entry in draw.values())
+def _count_drawn(draw: Draw, pool: Sequence[Cell]) -> int:
+    return sum(cell.id in draw and draw[cell.id].weight > 0 for cell in pool)
 
 
 def _stratified(pool: Sequence[Cell], earlier: Draw) -> Draw:
@@ -76,8 +75,9 @@ def _drawn(pool: Sequence[Cell], before: Draw, size: int) -> Draw:
 
 
 def _store(db: Connection, draw: Draw, stored: Draw, who: str, kind: ChangeKind) -> int | None:
-    if draw == stored:
+    """Cells that have left the sample keep their places, and take them again if they come back."""
+    if stored | draw == stored:
         return None
-    change = changes.log(db, who, kind, f"{_count_drawn(draw)} of {len(draw)} cells")
-    verdicts.add_draw(db, change, draw)
+    change = changes.log(db, who, kind, f"{sum(entry.weight > 0 for entry in draw.values())} of {len(draw)} cells")
+    verdicts.add_draw(db, change, stored | draw)
     return change

@@ -10,6 +10,7 @@ from spermorph.inference.model import review_reason
 from spermorph.lab.records import Cell, CellPrediction, Contents, Verdict
 from spermorph.lab.review import trust
 from spermorph.lab.review.estimates import Calls, Reviews
+from spermorph.lab.review.magnification import of_another_magnification
 from spermorph.taxonomy import Exclusion
 
 UNCLASSIFIED = Verdict()
@@ -96,6 +97,18 @@ class Scoring:
         return trust.error_rates(self.model, self.predictions.values())
 
     @cached_property
+    def other_magnification(self) -> set[int]:
+        return of_another_magnification(self.contents.fields.values())
+
+    @property
+    def names_of_other_magnification(self) -> list[str]:
+        return [self.contents.fields[field].name for field in sorted(self.other_magnification)]
+
+    def scale_of(self, cell: Cell) -> float | None:
+        """The µm a pixel of a cell's photograph, unless it has none or that one cannot be right for it."""
+        return None if cell.field in self.other_magnification else self.contents.fields[cell.field].um_per_pixel
+
+    @cached_property
     def ranks(self) -> dict[int, int]:
         """Each cell's rank, where 1 looks most normal to the model."""
         order = sorted(self.predictions, key=lambda cell: -self.predictions[cell].normal)
@@ -127,4 +140,4 @@ def _exclusion_by(prediction: CellPrediction) -> str:
 
 @cache
 def _labelled(label: str) -> Verdict:
-    return Verdict((label,))
+    return Verdict.of([label])

@@ -25,7 +25,9 @@ from spermorph.lab.store.verdicts import SheetEdit
 
 SHEET = "cells.csv"
 
-_KEY = re.compile(r"c(?P<cell>[0-9]+)_(?P<sample>[0-9a-f]{4})_(?P<written>[0-9a-f]{6})(_[0-9]+)?")
+_KEY = re.compile(r"c(?P<cell>[0-9]{1,15})_(?P<sample>[0-9a-f]{4})_(?P<written>[0-9a-f]{6})(_[0-9]+)?")
+_AGAIN = "again"
+"""Typed under `reviewed`, this says that a row was set back on purpose."""
 _YES, _NO = {"yes", "y", "x", "1", "true"}, {"", "no", "n", "0", "false"}
 
 
@@ -52,9 +54,19 @@ def row_key(sheet_uid: str, cell: Cell, entries: Entries) -> str:
     return f"{key}_{cell.last_change}" if cell.last_change else key
 
 
+def cell_of_key(key: str) -> int:
+    """The cell that a row's key names, or 0 if it is no key."""
+    parts = _KEY.fullmatch(key.lower())
+    return int(parts["cell"]) if parts else 0
+
+
 @dataclass(frozen=True)
 class _Edit:
-    """An edited row. No `verdict` takes a review back. `before` is the digest of what its author had to go by."""
+    """An edited row. No `verdict` takes a review back. `before` is the digest of what its author had to go by.
+
+    A row `is_set_back` if it reads as it was written, though an edit of it has been taken since. A person may have
+    typed it back, or saved another copy of the sheet that never had the edit.
+    """
 
     line: int
     key: str
@@ -62,6 +74,7 @@ class _Edit:
     typed: str
     before: str
     verdict: Verdict | None
+    is_set_back: bool
 
 
 def take_edits(db: Connection, folder: Path) -> None:
@@ -81,6 +94,8 @@ def take_edits(db: Connection, folder: Path) -> None:
                 f"It makes cell {edit.cell} {edit.verdict or 'not reviewed'}, but the row is older than the review. "
                 f"{decisions.describe_last_change(db, present[edit.cell])} Nothing was overwritten."
             )
+            if not _overwrites_unseen(edit, present[edit.cell]):
+                cause += f" If you typed the row back on purpose, type {_AGAIN} under reviewed."
             raise _refusal(folder / SHEET, edit.line, cause)
     if changing:
         decisions.record(db, "", ChangeKind.SHEET, {edit.cell: edit.verdict for edit in changing})
@@ -106,6 +121,10 @@ def _changing(edits: Sequence[_Edit], present: Mapping[int, Cell]) -> list[_Edit
 
 
 def _conflicts(edit: _Edit, cell: Cell) -> bool:
+    return edit.is_set_back or _overwrites_unseen(edit, cell)
+
+
+def _overwrites_unseen(edit: _Edit, cell: Cell) -> bool:
     """Whether the edit would overwrite a verdict that its author had not seen."""
     return cell.verdict is not None and Entries.of(cell.verdict, reviewed=True).digest != edit.before
 
@@ -143,17 +162,20 @@ def _edit_in(
     key = _KEY.fullmatch(row.get("key", "").lower())
     if not key or key["sample"] != _sample_digest(sheet_uid, int(key["cell"])):
         raise SampleError("Its key is not one of this sample's. Add missed cells in spermorph serve.")
-    reviewed, complete = as_flag(row.get("reviewed", "")), as_flag(row.get("all_regions", ""))
-    typed = Entries(row.get("label", ""), row.get("excluded", ""), _as_text(reviewed), _as_text(complete))
+    reviewed, complete = row.get("reviewed", "").lower(), as_flag(row.get("all_regions", ""))
+    reviewed = reviewed if reviewed == _AGAIN else _as_text(as_flag(reviewed))
+    typed = Entries(row.get("label", ""), row.get("excluded", ""), reviewed, _as_text(complete))
     last = remembered.get(key[0], SheetEdit(key["written"], key["written"]))
     if typed.digest == last.typed:
         return None
-    typed_back_to_unreviewed = typed.digest == key["written"] and not reviewed
+    was_excluded = any(Entries("", typed.excluded, flag, "").digest == key["written"] for flag in ("", "yes"))
+    if typed.label and typed.excluded and was_excluded:
+        raise SampleError(f"It has a label, but is still excluded as {typed.excluded}. Clear one of the two.")
     verdict = None
-    if any(typed) and not typed_back_to_unreviewed:
+    if typed.label or typed.excluded or complete or reviewed == "yes":
         labels = [name for name in typed.label.split("+") if name.strip()]
         verdict = make_verdict(model, labels, typed.excluded, complete)
-    return _Edit(line, key[0], int(key["cell"]), typed.digest, last.outcome, verdict)
+    return _Edit(line, key[0], int(key["cell"]), typed.digest, last.outcome, verdict, typed.digest == key["written"])
 
 
 def _sample_digest(sheet_uid: str, cell: int) -> str:

@@ -29,7 +29,10 @@ def make_verdict(model: Manifest, labels: Sequence[str], excluded: str = "", com
     if unlocated and len(names) > 1 and not _is_abnormal_with_a_defect_behind_the_neck(names):
         raise SampleError(f"A cell cannot be {' and '.join(names)}. Only defects of a known region can be joined.")
     if complete and unlocated not in ([], [taxonomy.NORMAL]):
-        raise SampleError("Say where this cell's defects are before marking every region as assessed.")
+        raise SampleError(
+            "Say where this cell's defects are before marking every region as assessed. "
+            "Abnormal stands for a defect of the head or the neck."
+        )
     return Verdict.of(_with_named_defects_in_place(names), complete)
 
 
@@ -51,8 +54,7 @@ def _standard_names(model: Manifest, labels: Sequence[str]) -> list[str]:
 
 def _is_abnormal_with_a_defect_behind_the_neck(names: Sequence[str]) -> bool:
     """Beside a defect of the tail or cytoplasm, Abnormal says that the head or neck is not normal either."""
-    behind_the_neck = set(taxonomy.REGIONS) - set(taxonomy.HEAD_AND_NECK)
-    return all(name == taxonomy.ABNORMAL or who.REGION_OF.get(name) in behind_the_neck for name in names)
+    return all(name == taxonomy.ABNORMAL or who.REGION_OF.get(name) in taxonomy.BEHIND_THE_NECK for name in names)
 
 
 def _with_named_defects_in_place(names: Sequence[str]) -> list[str]:

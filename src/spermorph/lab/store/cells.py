@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from spermorph.errors import NotFoundError
+from spermorph.imaging.geometry import Outlines
 from spermorph.imaging.heads import Head
-from spermorph.lab.records import Cell, CellPrediction, NewCell, Outlines, StoredModel
-from spermorph.lab.store import settings, verdicts
+from spermorph.lab.records import Cell, CellPrediction, NewCell, StoredModel
+from spermorph.lab.store import same_cells, settings, verdicts
 from spermorph.lab.store.changes import UNDONE
 from spermorph.lab.store.database import Connection, Row, insert, one_value
+from spermorph.taxonomy import Exclusion
 
 _POINT = np.dtype("<f4")
 # New weights of a bundled model leave the predictions of its earlier weights standing, since these only rank cells.
@@ -33,6 +35,7 @@ def add_cell(db: Connection, search: int, cell: NewCell, added_by: int | None = 
         minor=head.width,
         angle=head.angle,
         set_aside=cell.set_aside,
+        tail_leaves=cell.tail_cut,
         added_by=added_by,
         random_key=random.SystemRandom().random(),
     )
@@ -57,6 +60,10 @@ def _naming(model: StoredModel) -> dict[str, str]:
     return {"checksum": model.manifest.checksum, "bundled": model.bundled}
 
 
+def _head(row: Row) -> Head:
+    return Head(row["x"], row["y"], row["major"], row["minor"], row["angle"])
+
+
 def _prediction(row: Row) -> CellPrediction | None:
     if row["label"] is None:
         return None
@@ -75,7 +82,7 @@ def _cells(db: Connection, condition: str, model: StoredModel | None, **argument
     source = "cells JOIN searches ON searches.id = search"
     reviews = verdicts.reviews(db, f"SELECT cells.id FROM {source} WHERE {condition}", arguments)
     rows = db.execute(
-        f"""SELECT cells.id, field, x, y, major, minor, angle, set_aside, added_by, random_key,
+        f"""SELECT cells.id, field, x, y, major, minor, angle, set_aside, tail_leaves, added_by, random_key,
             label, confidence, normal, strangeness, centile, stain, tail_cut
         FROM {source} LEFT JOIN answers ON cell = cells.id AND +model IN {_MODELS}
         WHERE {condition} AND (added_by IS NULL OR added_by NOT IN {UNDONE}) ORDER BY cells.id""",
@@ -85,8 +92,9 @@ def _cells(db: Connection, condition: str, model: StoredModel | None, **argument
         Cell(
             row["id"],
             row["field"],
-            Head(row["x"], row["y"], row["major"], row["minor"], row["angle"]),
+            _head(row),
             row["set_aside"],
+            bool(row["tail_leaves"]),
             row["added_by"] is not None,
             row["random_key"],
             _prediction(row),
@@ -98,7 +106,8 @@ def _cells(db: Connection, condition: str, model: StoredModel | None, **argument
 
 def cells(db: Connection) -> list[Cell]:
     """The cells that belong to the sample, each with the present model's prediction and its latest verdict."""
-    return _cells(db, _IN_SAMPLE, None)
+    uncounted = same_cells.uncounted_views(db)
+    return [cell for cell in _cells(db, _IN_SAMPLE, None) if cell.id not in uncounted]
 
 
 def cells_of_search(db: Connection, search: int, model: StoredModel | None = None) -> list[Cell]:
@@ -111,7 +120,20 @@ def cell(db: Connection, key: int) -> Cell:
     found = _cells(db, f"cells.id = :key AND {in_sample}", None, key=key)
     if not found:
         raise NotFoundError(f"The sample has no cell {key}.")
+    if (counting := same_cells.counting_view(db, key)) != key:
+        raise NotFoundError(f"Cell {key} is counted in another photograph, as cell {counting}.")
     return found[0]
+
+
+def cell_of_any_search(db: Connection, key: int) -> Cell:
+    return _cells(db, "cells.id = :key", None, key=key)[0]
+
+
+def sperm_heads(db: Connection, search: int) -> dict[int, Head]:
+    """The heads that the finder gave in a search and did not call debris, by their cells' numbers."""
+    query = """SELECT id, x, y, major, minor, angle FROM cells
+        WHERE search = ? AND added_by IS NULL AND set_aside != ? ORDER BY id"""
+    return {row["id"]: _head(row) for row in db.execute(query, (search, Exclusion.DEBRIS))}
 
 
 def searches_lacking_predictions(db: Connection, model: StoredModel) -> set[int]:
@@ -139,7 +161,7 @@ def measurements_of(db: Connection, key: int) -> dict[str, float]:
 def outlines_of(db: Connection, key: int) -> Outlines:
     found: Outlines = {}
     for row in db.execute("SELECT part, points FROM outlines WHERE cell = ? ORDER BY rowid", (key,)):
-        found.setdefault(row["part"], []).append(np.frombuffer(row["points"], _POINT).reshape(-1, 2))
+        found.setdefault(row["part"], []).append(np.frombuffer(row["points"], _POINT).reshape(-1, 2).astype(float))
     return found
 
 

@@ -4,47 +4,49 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from spermorph.errors import NotFoundError
-from spermorph.lab.records import Field
+from spermorph.lab.records import Field, Search
 from spermorph.lab.store.database import Connection, insert, one_value
 
 
 @dataclass(frozen=True)
-class Fingerprint:
-    """What tells a photograph from another: the hashes of its file and its pixels, and a signature of its looks."""
-
-    file_hash: str
-    pixel_hash: str
-    signature: bytes | None
-
-
-@dataclass(frozen=True)
 class NewField:
+    """`preview` and `original` are the contents of image files."""
+
+    name: str
     width: int
     height: int
-    fingerprint: Fingerprint
+    file_hash: str
+    pixel_hash: str
     preview: bytes
     original: bytes
 
 
-def add_field(db: Connection, name: str, field: NewField, um_per_pixel: float | None) -> int:
+def add_field(db: Connection, field: NewField, um_per_pixel: float | None) -> int:
     key = insert(
         db,
         "fields",
-        name=name,
+        name=field.name,
         width=field.width,
         height=field.height,
         um_per_pixel=um_per_pixel,
-        file_hash=field.fingerprint.file_hash,
-        pixel_hash=field.fingerprint.pixel_hash,
+        file_hash=field.file_hash,
+        pixel_hash=field.pixel_hash,
     )
-    signature = field.fingerprint.signature
-    insert(db, "pictures", field=key, signature=signature, preview=field.preview, original=field.original)
+    insert(db, "pictures", field=key, preview=field.preview, original=field.original)
     return key
 
 
-def add_search(db: Connection, field: int, is_crop: bool, finder: str, problem: str) -> int:
+def add_search(db: Connection, field: int, search: Search) -> int:
     """Record a search of a photograph. Its cells count only once `use_searches` has chosen it."""
-    return insert(db, "searches", field=field, is_crop=is_crop, finder=finder, problem=problem)
+    return insert(
+        db,
+        "searches",
+        field=field,
+        is_crop=search.is_crop,
+        finder=search.finder,
+        head_length=search.head_length,
+        problem=search.problem,
+    )
 
 
 def searches(db: Connection, is_crop: bool | None = None) -> dict[int, int]:
@@ -62,7 +64,7 @@ def use_searches(db: Connection, search_of_field: Mapping[int, int]) -> None:
 
 def _fields(db: Connection, clause: str, *arguments: object) -> dict[int, Field]:
     rows = db.execute(
-        f"""SELECT fields.id, name, is_crop, width, height, problem, um_per_pixel, finder,
+        f"""SELECT fields.id, name, is_crop, width, height, problem, um_per_pixel, finder, head_length,
             removed_by IS NOT NULL AS removed
         FROM fields JOIN searches ON searches.id = search {clause} ORDER BY fields.id""",
         arguments,
@@ -89,9 +91,10 @@ def field(db: Connection, key: int) -> Field:
     return found[key]
 
 
-def fingerprints(db: Connection) -> dict[int, Fingerprint]:
-    rows = db.execute("SELECT id, file_hash, pixel_hash, signature FROM fields JOIN pictures ON field = id ORDER BY id")
-    return {row["id"]: Fingerprint(row["file_hash"], row["pixel_hash"], row["signature"]) for row in rows}
+def fields_by_hash(db: Connection) -> dict[str, int]:
+    """Every field, under the hash of its file and under that of its pixels."""
+    rows = db.execute("SELECT id, file_hash, pixel_hash FROM fields")
+    return {row[column]: row["id"] for row in rows for column in ("file_hash", "pixel_hash")}
 
 
 def pixel_hash(db: Connection, key: int) -> str:

@@ -21,9 +21,12 @@ def count_waiting(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM waiting").fetchone()[0])
 
 
-def stop_waiting(db: Connection, file: WaitingFile) -> bool:
-    """Strike a file off the list, and say whether it was still on it."""
-    return db.execute("DELETE FROM waiting WHERE id = ?", (file.id,)).rowcount > 0
+def is_waiting(db: Connection, file: WaitingFile) -> bool:
+    return db.execute("SELECT 1 FROM waiting WHERE id = ?", (file.id,)).fetchone() is not None
+
+
+def stop_waiting(db: Connection, file: WaitingFile) -> None:
+    db.execute("DELETE FROM waiting WHERE id = ?", (file.id,))
 
 
 def stop_waiting_for_unknown(db: Connection) -> None:

@@ -23,17 +23,22 @@ CREATE TABLE details (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- A photograph. The cells that count are those of its present search. A removed one stays, and can be restored.
 CREATE TABLE fields (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL, page INTEGER NOT NULL DEFAULT 0, width INTEGER, height INTEGER,
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, width INTEGER, height INTEGER,
     um_per_pixel REAL, file_hash TEXT, pixel_hash TEXT UNIQUE, search INTEGER, removed_by INTEGER);
 
 -- One finder's pass over a photograph, as a whole field or as a crop of one cell.
-CREATE TABLE searches (id INTEGER PRIMARY KEY, field INTEGER, is_crop INTEGER, finder TEXT, problem TEXT);
+CREATE TABLE searches (
+    id INTEGER PRIMARY KEY, field INTEGER, is_crop INTEGER, finder TEXT, head_length REAL, problem TEXT);
 CREATE INDEX searches_of_field ON searches (field);
 
 CREATE TABLE cells (
     id INTEGER PRIMARY KEY, search INTEGER, x REAL, y REAL, major REAL, minor REAL, angle REAL,
-    set_aside TEXT, added_by INTEGER, random_key REAL);
+    set_aside TEXT, tail_leaves INTEGER NOT NULL DEFAULT 0, added_by INTEGER, random_key REAL);
 CREATE INDEX cells_of_search ON cells (search);
+
+-- Views of one cell in overlapping photographs share their first. The present one of the highest preference counts.
+CREATE TABLE same_cells (cell INTEGER PRIMARY KEY, first INTEGER, preference INTEGER);
+CREATE INDEX same_cells_of_first ON same_cells (first);
 
 -- Named measurements in pixels, as a JSON object, and polygons as little-endian float32 pairs.
 CREATE TABLE measurements (cell INTEGER PRIMARY KEY, named TEXT);
@@ -57,6 +62,9 @@ CREATE TABLE waiting (
 
 -- What was last taken from each edited row of cells.csv, and how the row would have been written afterwards.
 CREATE TABLE sheet_edits (key TEXT PRIMARY KEY, typed TEXT, outcome TEXT);
+
+-- The values of the columns that a person added to cells.csv, as a JSON object.
+CREATE TABLE sheet_notes (cell INTEGER PRIMARY KEY, notes TEXT);
 
 ALTER TABLE changes ADD COLUMN reason TEXT NOT NULL DEFAULT '';
 CREATE INDEX changes_of_kind ON changes (kind);
@@ -135,7 +143,9 @@ def _split_verdicts_by_region(db: Connection) -> None:
     query = """SELECT change, cell, who AS reader, labels, excluded, complete
         FROM old_verdicts JOIN changes ON changes.id = change ORDER BY old_verdicts.rowid"""
     for row in db.execute(query).fetchall():
-        findings = Verdict.of(json.loads(row["labels"]), row["complete"]).findings
+        verdict = Verdict.of(json.loads(row["labels"]), row["complete"])
+        # In format 1 a defect of the tail replaced whatever had been said of the head, so it says nothing of that.
+        findings = (Verdict(verdict.labels) if verdict.defects and not row["complete"] else verdict).findings
         kept = {column: row[column] for column in ("change", "cell", "reader", "labels", "excluded")}
         insert(db, "verdicts", **kept, **{region: findings.get(region) for region in taxonomy.REGIONS})
 

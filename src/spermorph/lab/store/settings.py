@@ -43,6 +43,16 @@ def set_scale(db: Connection, um_per_pixel: float | None) -> None:
     _put(db, um_per_pixel=um_per_pixel)
 
 
+def head_length(db: Connection) -> float | None:
+    """The length of the sample's usual head in pixels, once whole fields have shown it."""
+    stored: float | None = _settings(db).get("head_length")
+    return stored
+
+
+def set_head_length(db: Connection, pixels: float | None) -> None:
+    _put(db, head_length=pixels)
+
+
 def details(db: Connection) -> dict[str, str]:
     return {row["key"]: row["value"] for row in db.execute("SELECT key, value FROM details WHERE value != ''")}
 

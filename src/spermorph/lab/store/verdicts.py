@@ -93,3 +93,13 @@ def sheet_edits(db: Connection) -> dict[str, SheetEdit]:
 
 def remember_sheet_edit(db: Connection, key: str, edit: SheetEdit) -> None:
     db.execute("INSERT OR REPLACE INTO sheet_edits (key, typed, outcome) VALUES (?, ?, ?)", (key, *edit))
+
+
+def sheet_notes(db: Connection) -> dict[int, dict[str, str]]:
+    """What a person typed, for each cell, into columns of their own in cells.csv."""
+    return {row["cell"]: json.loads(row["notes"]) for row in db.execute("SELECT cell, notes FROM sheet_notes")}
+
+
+def keep_sheet_notes(db: Connection, notes: Mapping[int, Mapping[str, str]]) -> None:
+    rows = [(cell, json.dumps(of_cell)) for cell, of_cell in notes.items()]
+    db.executemany("INSERT OR REPLACE INTO sheet_notes (cell, notes) VALUES (?, ?)", rows)

@@ -23,7 +23,7 @@ function refusal(status, text) {
   if (!text.startsWith("{")) return new Error(`The server failed (${status}). Its window says why.`);
   const { detail } = JSON.parse(text);
   const faults = Array.isArray(detail) ? detail.map((fault) => `${fault.loc.at(-1)}: ${fault.msg}`) : [detail];
-  return new Error(faults.join(". "));
+  return Object.assign(new Error(faults.join(". ")), { isRefusal: true, isConflict: status === 409 });
 }
 
 export async function request(path, body) {

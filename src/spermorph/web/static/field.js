@@ -1,6 +1,6 @@
 // A whole field with its cells ringed, where missed cells are added.
 
-import { $, element, isLocked } from "./common.js";
+import { $, element, isLocked, request } from "./common.js";
 import { inTurn, kindOf, send, session } from "./session.js";
 
 let index = 0;
@@ -43,6 +43,7 @@ function render() {
   $("#field-next").disabled = index + 1 >= session.fields.size;
   $("#field-name").textContent = field ? `${field.name} (${index + 1} of ${session.fields.size})` : "No fields";
   $("#field").replaceChildren();
+  $("#parts").replaceChildren();
   $("#add").hidden = !field || field.is_crop || session.blind || isLocked(session.state);
   if (!field) {
     $("#field-note").textContent = "The sample has no photographs. Add some under Repair.";
@@ -64,6 +65,29 @@ function render() {
       add(new DOMPoint(event.clientX, event.clientY).matrixTransform(drawn.getScreenCTM().inverse()));
   };
   $("#field").append(drawn);
+  if ($("#outlined").checked) drawOutlines(drawn, field);
+}
+
+async function drawOutlines(drawn, field) {
+  const outlines = await request(`${session.path}/fields/${field.id}/outlines`);
+  // A pixel's centre is half a pixel from its corner, where the picture begins.
+  const polygon = ({ points, colour, counted_elsewhere }) =>
+    element("polygon", {
+      points: points.join(" "),
+      stroke: colour,
+      transform: "translate(0.5 0.5)",
+      class: counted_elsewhere ? "elsewhere" : "",
+    });
+  drawn.firstChild.after(...outlines.map(polygon));
+  if (!drawn.isConnected) return;
+  const key = (title, colour) => {
+    const swatch = element("i");
+    swatch.style.background = colour;
+    return element("span", {}, swatch, title);
+  };
+  const colours = new Map(outlines.map(({ part, colour }) => [part, colour]));
+  if (outlines.some((outline) => outline.counted_elsewhere)) colours.set("Counted in another photograph", "gray");
+  $("#parts").replaceChildren(...[...colours].map(([title, colour]) => key(title, colour)));
 }
 
 function add({ x, y }) {
@@ -80,6 +104,7 @@ function step(by) {
   render();
 }
 
+$("#outlined").onchange = render;
 $("#field-previous").onclick = () => step(-1);
 $("#field-next").onclick = () => step(1);
 $("#add").onsubmit = (event) => {

@@ -78,7 +78,7 @@ function guidance() {
   return "Labels in italics are the model's. Correct those that are wrong, then confirm the page.";
 }
 
-// Names the files that gave no cells, and says if the sample's folder is a copy.
+// Names the files that gave no cells, and says if photographs overlap, differ in magnification or lie in a copy.
 function showNotices() {
   const { state, skipped, fields } = session;
   const namesOf = (...kinds) => skipped.filter((file) => kinds.includes(file.kind)).map((file) => file.name);
@@ -95,6 +95,7 @@ function showNotices() {
       const more = names.length > FILES_NAMED ? ` and ${names.length - FILES_NAMED} more` : "";
       return `${title}: ${names.slice(0, FILES_NAMED).join(", ")}${more}. `;
     });
+  sentences.push(...session.notes.map((note) => `${note} `));
   if (state.copy_of) sentences.unshift(`This sample's folder is a copy of ${state.copy_of}. `);
   const link = element("button", { class: "link", onclick: () => inTurn(showRepair) }, "See Repair");
   $("#notices").replaceChildren(...sentences, link);

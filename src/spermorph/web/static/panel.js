@@ -4,6 +4,7 @@ import { $, capital, element, isLocked, request, rules } from "./common.js";
 import { drawField } from "./field.js";
 import { inTurn, isNormal, revisionSeen, send, session } from "./session.js";
 
+const NORMAL = { labels: ["Normal"] };
 const ABNORMAL = { labels: ["Abnormal"] };
 const REGION_KEYS = { head: "h", midpiece: "m", tail: "t", cytoplasm: "c" };
 const EXCLUSION_KEYS = { debris: "x", overlap: "o", edge: "e", "loose head": "l", pinhead: "p" };
@@ -12,14 +13,16 @@ const DETAILS_DELAY_MS = 80;
 const regionOf = (name) => session.labels[name];
 const isBehindTheNeck = (name) => ["tail", "cytoplasm"].includes(regionOf(name));
 
-// A defect that the model only proposed is replaced; one that the reviewer gave is joined by the next.
+// Adds a defect or takes it away. What the tile says of head and neck changes only by a key for those regions.
 function toggled(cell, name, matches = (other) => other === name) {
-  const held = cell.reviewed ? cell.labels.filter((other) => regionOf(other) || other === "Abnormal") : [];
+  const defects = cell.labels.filter((other) => regionOf(other) || other === "Abnormal");
+  // A defect that the model only proposed is replaced by the reviewer's own, in the same half of the cell.
+  const held = cell.reviewed ? defects : defects.filter((other) => isBehindTheNeck(other) !== isBehindTheNeck(name));
   if (held.some(matches)) {
     const labels = held.filter((other) => !matches(other));
-    return labels.length ? { labels, complete: cell.complete } : ABNORMAL;
+    if (labels.length) return { labels, complete: cell.complete };
+    return isBehindTheNeck(name) ? NORMAL : ABNORMAL;
   }
-  // A reviewer's Abnormal stays beside a tail's defect, or the head and neck would silently count as normal.
   const located = isBehindTheNeck(name) ? held : held.map((other) => (other === "Abnormal" ? name : other));
   return { labels: [...new Set([...located, name])], complete: cell.complete };
 }
@@ -33,9 +36,18 @@ function regionVerdict(name, region) {
   };
 }
 
+// The verdicts that exclusions on this page replaced, by sample and cell, so that taking one back restores them.
+const beforeExclusion = new Map();
+
 function exclusionVerdict(reason) {
   const holds = (cell) => cell.excluded === reason;
-  return { title: capital(reason), holds, next: (cell) => (holds(cell) ? ABNORMAL : { excluded: reason }) };
+  const next = (cell) => {
+    const key = `${session.path}/${cell.id}`;
+    if (holds(cell)) return beforeExclusion.get(key) ?? ABNORMAL;
+    if (!cell.excluded) beforeExclusion.set(key, { labels: cell.labels, complete: cell.complete });
+    return { excluded: reason };
+  };
+  return { title: capital(reason), holds, next };
 }
 
 // What each key says about a cell. The regions and the reasons to exclude are added once the server has named them.

@@ -11,6 +11,7 @@ const DATE_HINTS = { birth_date: "YYYY-MM-DD", collected: "YYYY-MM-DD HH:MM" };
 // The form's values when it was filled. Only those that the user changes are sent, so another's edits stay.
 let filled = {};
 let shownPath;
+let shownRevision;
 
 function formValues() {
   const form = $("#setup");
@@ -59,7 +60,8 @@ function fillForm(setup, models) {
   filled = formValues();
 }
 
-function listFiles({ fields, skipped, waiting }) {
+function listFiles({ revision, fields, skipped, waiting }) {
+  shownRevision = revision;
   const button = (title, name, change) =>
     element("button", { type: "button", "aria-label": `${title} ${name}`, onclick: (event) => change(event) }, title);
   // The second click of a double click would land on the button that undoes the first.
@@ -78,7 +80,7 @@ function listFiles({ fields, skipped, waiting }) {
     return row(name, `${kind === "repeat" ? "Counted once" : "Rejected"}: ${reason}`, remove("Dismiss", name));
   };
   const left = `${counted(waiting.length, "file")} not yet analysed`;
-  const giveUp = button("Leave out", left, changing({ remove: [...new Set(waiting)] }));
+  const giveUp = button("Leave out", left, changing({ remove: ["unfinished"] }));
   const unfinished = waiting.length ? [row(left, waiting.slice(0, 5).join(", "), giveUp)] : [];
   $("#photographs").replaceChildren(...unfinished, ...skipped.map(skippedFile), ...fields.map(photograph));
   $("#repair-locked").hidden = !isLocked(session.state);
@@ -87,7 +89,13 @@ function listFiles({ fields, skipped, waiting }) {
 }
 
 async function repair(body) {
-  await request(`${session.path}/repair`, { who: $("#who").value, reason: $("#setup").reason.value, ...body });
+  const author = { who: $("#who").value, reason: $("#setup").reason.value, revision: shownRevision };
+  try {
+    await request(`${session.path}/repair`, { ...author, ...body });
+  } catch (error) {
+    if (error.isConflict) await load().then(showRepair);
+    throw error;
+  }
   complain(null);
   session.undoable = [];
   await load({ reordered: true, own: true });

@@ -149,8 +149,20 @@ const undo = () =>
     const last = session.undoable.at(-1);
     if (!last) return;
     requireUnlocked();
-    await send("undo", { change: last.change });
+    const before = session.cells.get(last.cell);
+    await send("undo", { change: last.change }).catch((error) => {
+      // A change that can no longer be undone must not stand in the way of the earlier ones.
+      if (error.isRefusal) session.undoable.pop();
+      throw error;
+    });
     session.undoable.pop();
+    if (last.isOneCell && before?.reviewed && before.reviewer !== last.who) {
+      complain(
+        new Error(
+          `Your change is undone, but ${before.reviewer || "someone"} changed that cell later, and that stands.`,
+        ),
+      );
+    }
     if (session.blind && !session.state.random_check.drawn) return showCheck(false);
     if (order.includes(last.cell)) session.selected = last.cell;
     render(false);

@@ -68,7 +68,9 @@ export async function send(action, body) {
   }
   if (path !== session.path) return [];
   const { change, state, distrust_reason, cells } = answer;
-  if (change && action !== "undo") session.undoable.push({ change, cell: body.cells?.[0] });
+  if (change && action !== "undo") {
+    session.undoable.push({ change, cell: body.cells?.[0], isOneCell: action === "review", who: cells[0]?.reviewer });
+  }
   for (const cell of cells) session.cells.set(cell.id, cell);
   // A gap in the revisions is a change made elsewhere. A change of trust in the model changes every proposal.
   const isOnlyChange = state.revision === before.revision + 1;
