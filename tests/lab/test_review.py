@@ -242,9 +242,8 @@ def test_undoing_a_repair_brings_a_finished_random_check_back(sample):
     spermorph.sample(sample, set={"crops": True})
     assert spermorph.sample(sample, set={"crops": False})["status"] == "estimated" and sample.scoring().drawn == before
     spermorph.sample(sample, remove="synthetic-field-0.jpg")
-    topped_up = set(sample.scoring().drawn)
-    spermorph.sample(sample, restore="synthetic-field-0.jpg")
-    assert set(sample.scoring().drawn) == set(before) | topped_up
+    assert spermorph.sample(sample, restore="synthetic-field-0.jpg")["status"] == "estimated"
+    assert sample.scoring().drawn == before
 
 
 def test_normal_cells_outside_a_random_check_bound_its_figure_and_decide_its_measure(sample):

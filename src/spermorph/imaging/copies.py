@@ -21,7 +21,7 @@ _SAME_SHAPE = 0.01
 """A copy's height for its width differs from the original's by no more than rounding."""
 _LEAST_SHARED = 0.5
 """The share of its heads that a copy has in the original's places. At another size a few are found otherwise."""
-_SAME_DIRECTION = 0.3
+_SAME_DIRECTION = 0.15
 """In radians."""
 _HEADS_LOOKED_UP = 4
 

@@ -66,7 +66,7 @@ class OverlapIndex:
         self._scene = lru_cache(RECENT_FIELDS)(self._load_scene)
 
     def add(self, key: int, size: tuple[int, int], heads: Sequence[Head]) -> None:
-        """Remember a field. Give every head, also those that the edge cuts, but no debris: dust and scale bars stay put."""
+        """Remember a field. Give cut heads too, but no debris, since dust and scale bars are in every field."""
         self._constellations.add(size, heads)
         self._keys.append(key)
 

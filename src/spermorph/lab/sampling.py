@@ -30,7 +30,7 @@ def draw(strata: Strata, random_keys: Floats, size: int, drawn_before: NDArray[n
     """Draw about `size` cells, and give how many cells each stands for, or 0 where it is not drawn.
 
     The random keys were fixed before anyone saw the cells. Within a stratum the lowest are drawn, and never fewer
-    than were `drawn_before`, so a draw can only grow.
+    than were `drawn_before`, so a draw can only grow. A size of 0 adds a cell only to a stratum that has none.
     """
     tiers = len(TIER_RATES)
     numbers = sorted(np.unique(strata).tolist(), key=lambda number: number % tiers)
@@ -38,7 +38,7 @@ def draw(strata: Strata, random_keys: Floats, size: int, drawn_before: NDArray[n
     claims = [TIER_RATES[number % tiers] * len(cells) for number, cells in zip(numbers, members, strict=True)]
     weights, left = np.zeros(len(strata)), size
     for index, cells in enumerate(members):
-        least = max(LEAST_PER_STRATUM, 0 if drawn_before is None else int(drawn_before[cells].sum()))
+        least = max(LEAST_PER_STRATUM if size else 1, 0 if drawn_before is None else int(drawn_before[cells].sum()))
         taken = min(len(cells), max(least, round(left * claims[index] / sum(claims[index:]))))
         weights[cells[np.argsort(random_keys[cells])[:taken]]] = len(cells) / taken
         left -= taken

@@ -47,7 +47,7 @@ def keep_up(db: Connection) -> None:
     pool = _pool(db)
     old, new = [cell for cell in pool if cell.id in stored], [cell for cell in pool if cell.id not in stored]
     rate = sum(entry.weight > 0 for entry in stored.values()) / len(stored)
-    draw = _drawn(old, stored, 0) | _drawn(new, _stratified(new, stored), round(rate * len(new)))
+    draw = _drawn(old, stored, 0) | _drawn(new, _stratified(new, stored), max(1, round(rate * len(new))))
     _store(db, draw, stored, "", ChangeKind.CHECK_UPDATED)
 
 
