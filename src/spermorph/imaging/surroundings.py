@@ -34,6 +34,9 @@ _LEAST_COMPARED = _HEAD_PIXELS**2
 _DARKEST_GLASS = 0.4
 """Anything wide, and darker than this share of the picture's bright level, lies outside an eyepiece's circle."""
 
+_DARKEST_STAIN = 0.08
+"""What is darker than this share of that level is a scale bar or a caption, which every field has in one place."""
+
 _STRONGEST_DETAIL = 0.03
 """Contrast is capped softly at this share of the light, so that faint dirt weighs about as much as a tail."""
 
@@ -58,7 +61,8 @@ class Scene:
         longest = min(round(max(size) * _HEAD_PIXELS / head_length), _LONGEST_SIDE)
         grey = shrunk(np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8), longest)
         glass = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((_HEAD_PIXELS + 1,) * 2, np.uint8))
-        is_bright = glass > _DARKEST_GLASS * np.percentile(glass[::8, ::8], 90)
+        light_level = np.percentile(glass[::8, ::8], 90)
+        is_bright = (glass > _DARKEST_GLASS * light_level) & (grey > _DARKEST_STAIN * light_level)
         lit = cv2.erode(is_bright.view(np.uint8), np.ones((7, 7), np.uint8))
         light = np.log1p(grey, dtype=np.float32)
         detail = cv2.GaussianBlur(light, (0, 0), 1) - cv2.GaussianBlur(light, (0, 0), 2)
