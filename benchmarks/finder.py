@@ -19,7 +19,7 @@ from spermorph.parallel import cores, ordered_map
 FIELDS = sorted((DATA / "SpermParsing" / "fields").glob("*.jpg"))
 STEADY = ("length", "width", "ratio", "ellipticity", "acrosome_share")
 FOLDS = 2
-FOLD_TRAINING = {"steps": 4000, "batch": 30}
+FOLD_TRAINING = {"steps": 2000, "batch": 6}
 
 
 def show(title, values):
@@ -95,7 +95,7 @@ def refusal(scratch):
 
 
 def outlined(scratch):
-    """Finders that also learn from real outlines, each scored on the fields that it has not seen. It wants a GPU."""
+    """Finders that also learn from real outlines, each scored on the fields that it has not seen."""
     fields = list(real.outlined_fields())
     for fold, held_out in enumerate(np.array_split(np.arange(len(FIELDS)), FOLDS)):
         if not (folder := scratch / f"outlined-{fold}").exists():

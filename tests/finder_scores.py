@@ -12,6 +12,8 @@ from spermorph.imaging.geometry import as_points, resampled
 
 PAINT_ORDER = ("Tail", "Midpiece", "Nucleus", "Acrosome", "Vacuole")
 TAIL_TOLERANCE = 14
+LONG_TAIL = 6 * 88
+"""Six head lengths. Some shorter outlines stop where the tail meets another, and not at its tip."""
 
 
 def counted(result):
@@ -89,9 +91,11 @@ def compare_parts(found, theirs, shape, zoom):
         mine, tail = map(pixels_of, masks["Tail"])
         scores["tails followed"] = followed(mine, tail)
         if len(theirs["Tail"]) == 1 and tail.min() > 10 and (tail.max(axis=0) < np.array(shape[1::-1]) - 10).all():
+            long = ribbon_length(theirs["Tail"][0]) > LONG_TAIL
             scores["error tail length"] = abs(
                 sizes.get("tail_length_seen", 0) / zoom / ribbon_length(theirs["Tail"][0]) - 1
             )
+            scores |= {"error length of a long tail": scores["error tail length"]} if long else {}
     return scores
 
 

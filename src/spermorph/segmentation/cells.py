@@ -22,17 +22,18 @@ from spermorph.segmentation.tracing import Start, trace_flagella
 Exclusion = Literal["", "debris", "edge", "overlap", "loose head", "pinhead"]
 
 SURE_HEAD = 0.5
-"""The height of the centre map from which a head counts even with no tail."""
+"""A head with this height of the centre map is good enough to stand for its field's dye and focus."""
+
+PLAIN_HEAD = 0.85
+"""Nineteen real heads in twenty reach about this height, and next to nothing else does."""
 
 CERTAIN = 1.5
 """The confidence in a head that a person pointed at, which is above any that the network gives."""
 
-_SURE_WITHOUT_ACROSOME = 0.7
-_LIKELY_HEAD = 0.25
-"""From this height a head counts if a flagellum of its own leaves it."""
-_PLAIN_HEAD = 0.85
+_SURE_WITH_ACROSOME, _SURE_WITHOUT_ACROSOME = 0.25, 0.7
+"""The heights of the centre map from which a head counts even with no tail. A lower one needs its own flagellum."""
 _OTHER_HUE = 10
-"""Under `_PLAIN_HEAD`, a head's dye must lie within this many degrees of the usual one, as vectors of density."""
+"""Under `PLAIN_HEAD`, a head's dye must lie within this many degrees of the usual one, as vectors of density."""
 _PALEST = 0.55
 """What has less than this share of the usual head's optical density holds no nucleus: it is a droplet or a smudge."""
 _SAME_HEAD = 0.6
@@ -42,6 +43,7 @@ _HIDDEN = 0.3
 _EDGE_MARGIN = 0.9
 """An outline that comes within this many pixels of the edge, at the working scale, is cut by it."""
 _PINHEAD_SIZE = 0.3
+"""The diameter, in head lengths, of the circle that stands for a pinhead's head."""
 
 
 @dataclass(frozen=True)
@@ -133,14 +135,14 @@ def _sort_by_dye(heads: Sequence[OutlinedHead]) -> tuple[list[OutlinedHead], lis
 
     def is_nucleus(head: OutlinedHead) -> bool:
         likeness = head.dye @ usual / np.linalg.norm(head.dye) / np.linalg.norm(usual)
-        same_hue = head.confidence >= _PLAIN_HEAD or likeness > math.cos(math.radians(_OTHER_HUE))
+        same_hue = head.confidence >= PLAIN_HEAD or likeness > math.cos(math.radians(_OTHER_HUE))
         return head.confidence == CERTAIN or bool(same_hue and head.dye.sum() >= _PALEST * usual.sum())
 
     return [head for head in heads if is_nucleus(head)], [head for head in heads if not is_nucleus(head)]
 
 
 def _is_sure(head: OutlinedHead) -> bool:
-    return head.confidence >= (SURE_HEAD if head.acrosome else _SURE_WITHOUT_ACROSOME)
+    return head.confidence >= (_SURE_WITH_ACROSOME if head.acrosome else _SURE_WITHOUT_ACROSOME)
 
 
 def _start(head: OutlinedHead, zoom: float) -> Start:
@@ -185,11 +187,13 @@ def _cell(
         behind_base = head.centre + 0.5 * (place.length + head_length) * cmath.exp(1j * place.angle)
         cut = not flat.shows(np.array([rescaled(behind_base, flat.zoom)]))[0]
     excluded: Exclusion = ""
-    if not _is_sure(head) and not (flagellum and head.confidence >= _LIKELY_HEAD):
+    if not _is_sure(head) and not flagellum:
         excluded = "debris"
     elif not whole:
         excluded = "edge"
-    elif any(_shared_area(head, one) > _HIDDEN * area_of(head.outline) for one in others if _is_sure(one)):
+    elif any(
+        _shared_area(head, one) > _HIDDEN * area_of(head.outline) for one in others if one.confidence >= SURE_HEAD
+    ):
         excluded = "overlap"
     elif not flagellum and head.neck is None and not (cut and head.acrosome):
         excluded = "loose head"

@@ -12,6 +12,8 @@ from spermorph.imaging.geometry import Points, sample
 _REACH = 0.09
 """How far to each side of an outline the photograph is read, in head lengths."""
 _FURTHEST_MOVE = 0.03
+_FADED_RIM = 0.025
+"""An acrosome fades towards its rim, so the palest edge lies up to this far outside the halfway level."""
 _LEAST_CONTRAST = 0.08
 """Where head and surroundings differ by less than this share of the light, the network's outline mostly stays."""
 _SMOOTHING = 1.5
@@ -33,7 +35,8 @@ def refine_edge(photograph: Image, outline: Points, length: float, glass: Any) -
     contrast = np.maximum(outside - inside, 1e-3)
     # The share of a profile that is dark says where a sharp step of the same two levels would lie.
     darkness = np.clip((outside[:, None] - brightness) / contrast[:, None], 0, 1)
-    moves = np.clip((darkness.mean(axis=1) - 0.5) * 2 * _REACH, -_FURTHEST_MOVE, _FURTHEST_MOVE)
+    paleness = 1 - contrast / contrast.max()
+    moves = np.clip((darkness.mean(axis=1) - 0.5) * 2 * _REACH + _FADED_RIM * paleness, -_FURTHEST_MOVE, _FURTHEST_MOVE)
     # Against a midpiece, another head or debris there is no edge to glass, and the network knows better.
     trust = np.clip(contrast / _LEAST_CONTRAST - 0.5, 0, 1) * np.clip(1 - 3 * (1 - outside) / contrast, 0, 1)
     moves = gaussian_filter1d(moves * trust, _SMOOTHING, mode="wrap")

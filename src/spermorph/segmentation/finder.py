@@ -102,7 +102,7 @@ class Finder:
         if head_length is None and (head_length := self.head_length(image)) is None:
             return FieldResult(problem=overview.reason_for_no_cells())
         heads, cells = self._outline(image, head_length)
-        if not overview.shows_sperm(cells):
+        if not overview.shows_sperm(heads, cells):
             return FieldResult(problem=overview.reason_for_no_cells())
         return FieldResult(problem=refusal.BLURRED) if refusal.is_blurred(heads) else FieldResult(tuple(cells))
 

@@ -43,7 +43,7 @@ _FINER = 3
 _SMALLEST_HEAD = 0.06
 """A smaller outline, as a share of the close-up's squared head length, is a scrap and no head."""
 _SMALLEST_PART = 0.003
-_VACUOLE_LEVEL = 0.4
+_VACUOLE_LEVEL = 0.45
 _BLACK_LEVEL = 20
 """Added to each colour, so that one that is nearly black does not decide the hue."""
 _NECK_LEVEL = 0.2

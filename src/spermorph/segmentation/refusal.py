@@ -9,8 +9,8 @@ import numpy as np
 
 from spermorph.imaging import geometry
 from spermorph.imaging.decode import Image
-from spermorph.imaging.light import Plane, disc
-from spermorph.segmentation.cells import SURE_HEAD, FoundCell
+from spermorph.imaging.light import Plane
+from spermorph.segmentation.cells import PLAIN_HEAD, SURE_HEAD, FoundCell
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import OutlinedHead
 from spermorph.segmentation.maps import BARE_GLASS, resized
@@ -52,17 +52,10 @@ class Overview:
         self._brightness: Plane = functools.reduce(cv2.max, cv2.split(small))
         self._grey: Plane = cv2.cvtColor(flat.pixels, cv2.COLOR_RGB2GRAY)
         self._lit_pixels = flat.lit.mean() * self._grey.size
-        darkest = functools.reduce(cv2.min, cv2.split(flat.pixels))
-        stained = darkest < BARE_GLASS * (1 - _STAINED)
-        if not flat.lit.all():
-            # At this size the fall of light towards an eyepiece's rim survives flattening. Stain has sharper edges.
-            stained &= (
-                cv2.morphologyEx(
-                    functools.reduce(cv2.min, cv2.split(small)), cv2.MORPH_BLACKHAT, disc(_OVERVIEW_SIDE / 60)
-                )
-                > 255 * _RIM / 2
-            )
-        self._stained_pixels = np.count_nonzero(stained)
+        darkest: Plane = functools.reduce(cv2.min, cv2.split(flat.pixels))
+        # At this size the fall of light towards an eyepiece's rim survives flattening, but it dims all colours alike.
+        unstained = BARE_GLASS if flat.lit.all() else functools.reduce(cv2.max, cv2.split(flat.pixels))
+        self._stained_pixels = np.count_nonzero(darkest < unstained * (1 - _STAINED))
 
     def problem(self) -> str:
         """The reason, if the picture is plainly no stained smear, and otherwise an empty string."""
@@ -76,17 +69,18 @@ class Overview:
         dark = np.count_nonzero(self._grey < level * (1 - _RIM))
         return UNSTAINED if bright > _MOST_BRIGHT_RIMS * max(float(dark), _FEW * self._grey.size) else ""
 
-    def shows_sperm(self, cells: Sequence[FoundCell]) -> bool:
+    def shows_sperm(self, heads: Sequence[OutlinedHead], cells: Sequence[FoundCell]) -> bool:
         """Whether these are the cells of a smear.
 
-        Dots and letters can pass for heads, but have neither a tail nor an acrosome. Among the many shapes of an
+        Dots and letters can pass for heads, but have neither a tail nor a plain acrosome. Among the many shapes of an
         everyday photograph a few can pass for whole cells, but they hold next to none of its colour.
         """
         sperm = [cell for cell in cells if cell.excluded != "debris"]
         in_heads = sum(cell.measurements.get("area", 0) for cell in sperm) * self._zoom**2
         if self._stained_pixels > _BUSY * self._lit_pixels and in_heads < _LEAST_IN_HEADS * self._stained_pixels:
             return False
-        return any(geometry.TAIL in cell.outlines or geometry.ACROSOME in cell.outlines for cell in sperm)
+        plain_head = any(head.acrosome and head.confidence >= PLAIN_HEAD for head in heads)
+        return bool(sperm) and (plain_head or any(geometry.TAIL in cell.outlines for cell in sperm))
 
     def reason_for_no_cells(self) -> str:
         """Why the networks found no sperm in a picture that has no plain `problem`."""

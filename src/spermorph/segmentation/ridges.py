@@ -26,14 +26,14 @@ _LEAST_COHERENCE = 0.3
 _ON_A_LINE = 1.6
 _SPACING = 4
 _LONGEST_STEP = 0.7 * HEAD_LENGTH
-_GAP_COST = 1.5
+_GAP_COST = 1.0
 """The cost of a pixel of path that has no ridge under it."""
 _BENDING_COST = 160.0
 """Multiplies the squared curvature along a path, as in Euler's elastica."""
 _TURNING_COST = 8.0
 """The cost of a radian of turning, beyond the `_FREE_TURN` that noise gives any step."""
 _FREE_TURN = 0.1
-_FIRST_STEP_SHARE = 0.25
+_FIRST_STEP_SHARE = 0.5
 """A neck may be sharply bent, so a turn there costs only this share."""
 _SHARING_COST = 0.1
 """The cost of a pixel of path that another flagellum has taken."""

@@ -26,7 +26,7 @@ _USUAL_LENGTH = 11.5 * HEAD_LENGTH
 _EXCESS_COST = 0.15
 _TIP_REWARD = 50.0
 """For ending at a tip of which the network is sure."""
-_SHORT_TAIL = 6 * HEAD_LENGTH
+_SHORT_TAIL = 10 * HEAD_LENGTH
 """A tip that is reached sooner is likely to be another cell's, and earns less in proportion."""
 _EXIT_REWARD = 40.0
 _FAINTEST_TIP = 0.1
