@@ -25,7 +25,7 @@ SURE_HEAD = 0.5
 """A head with this height of the centre map is good enough to stand for its field's dye and focus."""
 
 PLAIN_HEAD = 0.85
-"""Nineteen real heads in twenty reach about this height, and next to nothing else does."""
+"""Most real heads reach this height, and little else does."""
 
 CERTAIN = 1.5
 """The confidence in a head that a person pointed at, which is above any that the network gives."""
