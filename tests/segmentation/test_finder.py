@@ -47,7 +47,7 @@ def assert_found(result, centres, within):
     assert all(min(abs(head - centre) for head in heads) < within for centre in centres)
 
 
-@pytest.mark.parametrize(("stain", "head"), zip([*STAINS, "Beslab"], [20, 45, 110, 200], strict=True))
+@pytest.mark.parametrize(("stain", "head"), list(zip([*STAINS, "Beslab"], [20, 45, 110, 200], strict=True)))
 def test_the_magnification_is_worked_out_and_every_head_found(stain, head):
     image, centres = field(1, stain=stain)
     image = resized(head / HEAD)(image)[0]

@@ -33,7 +33,7 @@ def test_pale_heads_are_found_beside_something_dark(nuisance):
 def test_the_head_is_found_in_every_crop_of_hushem():
     for path in sorted(HUSHEM.glob("*/*.BMP")):
         (cell,) = FINDER.find_in_crop(read(path)).cells
-        assert cell.excluded in ("", "loose head") and 30 < cell.head.length < 95, path
+        assert cell.excluded in ("", "loose head") and 25 < cell.head.length < 75, path
 
 
 def test_unstained_and_fluorescent_pictures_are_refused_as_such():

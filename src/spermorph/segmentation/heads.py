@@ -42,6 +42,7 @@ _FINER = 3
 """Contours are taken from maps that are enlarged by this factor."""
 _SMALLEST_HEAD = 0.06
 """A smaller outline, as a share of the close-up's squared head length, is a scrap and no head."""
+_DOUBTFUL_LEVEL = 0.8
 _SMALLEST_PART = 0.003
 _VACUOLE_LEVEL = 0.45
 _BLACK_LEVEL = 20
@@ -131,7 +132,13 @@ def _outlined(
     photograph: Image, candidate: Candidate, close_up: CloseUp, maps: Plane, glass: Any
 ) -> OutlinedHead | None:
     head_map = _enlarged(maps[CloseUpMap.HEAD])
-    if not (rough := _contours(head_map > 127, _SMALLEST_HEAD)):
+    if not (rough := _contours(head_map > 127, _SMALLEST_HEAD / 2)):
+        return None
+    # Where the network doubts that this is a head at all, its whole map is low, and the edge is at half of that.
+    middle = slice(CLOSE_UP_SIDE // 2 - CLOSE_UP_HEAD_LENGTH // 5, CLOSE_UP_SIDE // 2 + CLOSE_UP_HEAD_LENGTH // 5)
+    if (level := np.median(maps[CloseUpMap.HEAD, middle, middle])) < 255 * _DOUBTFUL_LEVEL:
+        rough = _contours(head_map > max(level, 127 / 2) / 2, _SMALLEST_HEAD)
+    if not rough:
         return None
     outline, blur = refine_edge(photograph, close_up.to_photograph(_evenly(rough[0])), candidate.length, glass)
     inside = coverage([rescaled(close_up.from_photograph(outline), _FINER)], head_map.shape, finer=1) > 0

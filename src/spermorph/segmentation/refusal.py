@@ -34,7 +34,7 @@ _FEW = 0.002
 """A smaller share of the pixels could be noise or dust."""
 _RIM = 0.1
 """A rim is this much brighter or darker than the glass."""
-_MOST_BRIGHT_RIMS = 0.12
+_MOST_BRIGHT_RIMS = 0.3
 """Dye only takes light away. Unstained cells bend it, and have this many bright pixels or more for each dark one."""
 _SOFTEST_EDGE = 0.35
 """In focus, some edge of the overview covers this share of its whole contrast within three pixels."""
