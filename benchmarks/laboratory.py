@@ -31,9 +31,6 @@ TRIALS, SMEAR, CHECKED = 1000, 400, 100
 
 
 def finding(runs):
-    changes = {"as they are": real.resized(1), "half size": real.resized(0.5), "double size": real.resized(2)}
-    for name, change in (changes | {"round mask": real.through_eyepiece, "green": real.restained([1, 0, 2])}).items():
-        print(f"{name}:", ", ".join(f"{key} {value:.3g}" for key, value in real.finding_scores(change).items()))
     print("whole cells:", ", ".join(f"{key} {value:.3g}" for key, value in real.whole_cell_scores().items()))
 
 

@@ -12,10 +12,10 @@ from real import DATA
 from retakes import Shot, indexed, overlaps, photograph, true_pairs
 from support import field
 
+import spermorph
 from benchmarks.common import run_sections, seconds_of
 from spermorph.imaging import decode
 from spermorph.imaging.best_view import is_better, view_of
-from spermorph.imaging.fields import find_cells
 from spermorph.imaging.overlap import OverlapIndex
 
 DRAWN_FIELDS, REVISITED = 2000, 100
@@ -33,7 +33,7 @@ CASES = {
 
 
 def with_heads(shot):
-    shot.heads = [cell.outlined.head for cell in find_cells(shot.image).cells]
+    shot.heads = [cell.head for cell in spermorph.load_finder().find(shot.image).cells if cell.excluded != "debris"]
     return shot
 
 

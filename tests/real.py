@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+import spermorph
 from spermorph.imaging import decode
-from spermorph.imaging.fields import find_cells
 from spermorph.imaging.heads import find_head
 from spermorph.imaging.tails import trace_tail
 
@@ -61,42 +61,6 @@ def restained(order):
     return lambda image: (np.ascontiguousarray(image[..., order]), 1, None)
 
 
-def finding_scores(change=resized(1), step=1):  # noqa: B008
-    """A found head is right if its centre lies in an outlined one. Heads that the edge cuts count on neither side."""
-    right = wrong = missed = 0
-    fits = []
-    for image, cells in outlined_fields(step):
-        changed, zoom, lit = change(image)
-        lit = np.ones(image.shape[:2], np.uint8) if lit is None else lit
-        inside = cv2.erode(lit, np.ones((9, 9), np.uint8), borderValue=0)
-        found = [cell.outlined for cell in find_cells(changed).cells if not cell.excluded]
-        for cell in cells:
-            mask, outline = head_mask(cell, image.shape)
-            hit = next((one for one in found if mask[int(one.head.y / zoom), int(one.head.x / zoom)]), None)
-            found = [one for one in found if one is not hit]
-            if not inside[outline[:, 1], outline[:, 0]].all():
-                continue
-            right, missed = right + bool(hit), missed + (not hit)
-            if hit:
-                ours, (length, width) = filled([hit.outline / zoom], image.shape), axes(outline)
-                acrosome = np.count_nonzero(mask > filled(cell["Nucleus"], image.shape)) / np.count_nonzero(mask)
-                dice = 2 * np.count_nonzero(ours & mask) / (np.count_nonzero(ours) + np.count_nonzero(mask))
-                errors = hit.shape.length / zoom / length - 1, hit.shape.width / zoom / width - 1
-                fits.append((dice, *np.abs(errors), abs(hit.shape.acrosome - acrosome)))
-        wrong += len(found)
-    _, length, width, acrosome = np.median(fits, axis=0)
-    return {
-        "f1": 2 * right / (2 * right + wrong + missed),
-        "right": right,
-        "wrong": wrong,
-        "missed": missed,
-        "dice": np.mean(fits, axis=0)[0],
-        "length_error": length,
-        "width_error": width,
-        "acrosome_error": acrosome,
-    }
-
-
 def whole_cell_scores(step=1):
     """On crops around each outlined cell, tail and all: how often the head view finds its head, and points it right.
 
@@ -104,7 +68,7 @@ def whole_cell_scores(step=1):
     """
     found, pointed, boxed = [], [], []
     for image, cells in outlined_fields(step):
-        heads = [cell.outlined.head for cell in find_cells(image).cells]
+        heads = [cell.head for cell in spermorph.load_finder().find(image).cells]
         for cell in filter(lambda cell: cell["Tail"] and cell["Midpiece"], cells):
             points = np.vstack([polygon for polygons in cell.values() for polygon in polygons])
             (left, top), (right, bottom) = (

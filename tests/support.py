@@ -1,6 +1,7 @@
 """What several test modules share."""
 
 import csv
+import io
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from real import DATA
 
 from spermorph.data.synthetic.pictures import draw_crop, draw_field
@@ -66,6 +68,15 @@ def labelled_folder(folder, counts, seed=0, stain="Beslab"):
 
 def field(seed=0, cells=8, stain="Beslab", head=60):
     return draw_field(["Normal", "TaperedHead"] * (cells // 2), stain, np.random.default_rng(seed), head)
+
+
+def microscope_file(seeds, um_per_pixel):
+    stream = io.BytesIO()
+    with tifffile.TiffWriter(stream, ome=True) as file:
+        for seed in seeds:
+            sizes = {"PhysicalSizeX": um_per_pixel, "PhysicalSizeY": um_per_pixel}
+            file.write(field(seed)[0].astype(np.uint16) * 16, photometric="rgb", metadata=sizes)
+    return stream.getvalue()
 
 
 def smear(folder, seeds):

@@ -33,6 +33,10 @@ class SampleError(SpermorphError):
     """A sample cannot be opened or changed as asked."""
 
 
+class ScaleError(SampleError):
+    """A scale cannot be read, or cannot be right for the photographs."""
+
+
 class ConflictError(SampleError):
     """The sample is no longer as the change's author saw it, or it is locked."""
 

@@ -53,10 +53,14 @@ def test_neighbours_that_share_a_third(seed, degrees):
 
 @pytest.mark.parametrize("shared", [1, 2])
 def test_one_or_two_heads_are_enough_where_the_pictures_agree(shared):
-    central = sorted(slide(1).heads, key=lambda head: abs(complex(head.x, head.y) - MIDDLE))[:shared]
-    whole = Shot(slide(1).image, central)
-    old, new = shot(whole, 450 + 512j, (900, 1024)), shot(whole, 830 + 512j, (900, 1024), seed=1)
-    assert pairs_found(new, old) == {(index, index) for index in range(shared)}
+    found, expected = [], {(index, index) for index in range(shared)}
+    for seed in range(8):
+        central = sorted(slide(seed).heads, key=lambda head: abs(complex(head.x, head.y) - MIDDLE))[:shared]
+        whole = Shot(slide(seed).image, central)
+        old, new = shot(whole, 450 + 512j, (900, 1024)), shot(whole, 830 + 512j, (900, 1024), seed=1)
+        found.append(pairs_found(new, old))
+    # One head is paired only if the pictures leave no doubt, since a false pair would lose a cell.
+    assert all(pairs in (expected, set()) for pairs in found) and found.count(expected) >= {1: 6, 2: 8}[shared]
 
 
 def test_missed_spurious_and_reversed_heads_do_not_hide_an_overlap():

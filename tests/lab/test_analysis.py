@@ -13,8 +13,8 @@ import spermorph
 from spermorph.data.dataset import open_dataset
 from spermorph.errors import SampleError, SpermorphError
 from spermorph.imaging.decode import encode, read
-from spermorph.lab.analysis.scale import parse_scale
 from spermorph.lab.analysis.sources import distinct_names
+from spermorph.segmentation.scale import parse_scale
 
 
 def test_an_unfamiliar_sample_has_its_cells_but_no_figure_in_any_output(sample):

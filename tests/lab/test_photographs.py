@@ -1,13 +1,10 @@
 """What a sample makes of retakes, neighbouring fields, other magnifications and a microscope's own files."""
 
-import io
-
 import cv2
 import numpy as np
 import pytest
-import tifffile
 from smears import scored
-from support import FIELDS, cli, field, needs_data, put, rows
+from support import FIELDS, cli, field, microscope_file, needs_data, put, rows
 
 import spermorph
 from spermorph.imaging.decode import encode, read
@@ -87,15 +84,6 @@ def test_a_photograph_of_another_magnification_is_caught_and_gives_no_wrong_size
     assert {row["unit"] for row in rows(sample.path / "cells.csv") if row["field"] == smaller.name} == {"px"}
     report = spermorph.analyze(smaller, sample.path, um_per_pixel=0.14)
     assert (report["other_magnification"], report["measurements"]["cells"]) == ([], 40)
-
-
-def microscope_file(seeds, um_per_pixel):
-    stream = io.BytesIO()
-    with tifffile.TiffWriter(stream, ome=True) as file:
-        for seed in seeds:
-            sizes = {"PhysicalSizeX": um_per_pixel, "PhysicalSizeY": um_per_pixel}
-            file.write(field(seed)[0].astype(np.uint16) * 16, photometric="rgb", metadata=sizes)
-    return stream.getvalue()
 
 
 def test_each_page_of_a_microscopes_file_is_a_field_at_its_recorded_scale(tmp_path):

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 from real import resized
-from support import cli, crop, field, put, rows, smear
+from support import cli, crop, field, microscope_file, put, rows, smear
 
 import spermorph
 from spermorph.imaging.decode import encode, read
@@ -60,3 +60,13 @@ def test_bad_requests_are_refused_before_anything_is_written(tmp_path):
         with pytest.raises(spermorph.SpermorphError, match=cause):
             spermorph.measure(*arguments)
     assert not out.exists()
+
+
+def test_each_page_of_a_microscopes_file_is_measured_at_its_recorded_scale(tmp_path):
+    spermorph.measure(put(tmp_path / "slide.tif", microscope_file(range(2), 0.07)), tmp_path / "out")
+    table = [row for row in rows(tmp_path / "out" / "cells.csv") if not row["excluded"]]
+    assert [(row["field"], row["unit"]) for row in table[::8]] == [
+        ("slide.tif page 1", "um"),
+        ("slide.tif page 2", "um"),
+    ]
+    assert (tmp_path / "out" / "outlines" / "slide-page-2.json").exists() and len(table) == 16

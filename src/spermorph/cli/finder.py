@@ -20,7 +20,7 @@ def measure(
     paths: Paths,
     out: OutFolder,
     crops: Annotated[bool, typer.Option("--crops", help="Each image shows one cell.")] = False,
-    um_per_pixel: Annotated[float | None, typer.Option(metavar="X", help="The scale, for sizes in µm.")] = None,
+    um_per_pixel: Annotated[str | None, typer.Option(metavar="X", help="The scale, for sizes in µm.")] = None,
     finder: FinderOption = None,
 ) -> None:
     """Outline and measure every cell, with no sample and no classifier."""
@@ -31,7 +31,7 @@ def measure(
     for name, length in done.other_magnification.items():
         typer.echo(
             f"Another magnification in {name}: its heads are {length:.0f} px long, and not {done.head_length:.0f}. "
-            "Its sizes are in pixels."
+            "The given scale is not used for it."
         )
     typer.echo(f"Table: {out / 'cells.csv'}")
     finish(done.unreadable)

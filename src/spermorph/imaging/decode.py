@@ -45,6 +45,10 @@ class Page:
     image: Image
     um_per_pixel: float | None
 
+    def name_in(self, file_name: str) -> str:
+        """What this field is called in tables and reports."""
+        return f"{file_name} page {self.index + 1}" if self.count > 1 else file_name
+
 
 def require_size_within_limit(file_bytes: int) -> None:
     if file_bytes > MAX_FILE_BYTES:

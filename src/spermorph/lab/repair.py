@@ -14,7 +14,7 @@ from spermorph.lab import signing
 from spermorph.lab.analysis import reanalysis
 from spermorph.lab.analysis.analyze import analysis_lock, model_of
 from spermorph.lab.analysis.models import stored_model, use_model
-from spermorph.lab.analysis.scale import parse_scale, require_plausible_in, rescale
+from spermorph.lab.analysis.scale import require_plausible_in, rescale
 from spermorph.lab.details import DETAILS, MAX_DETAIL, MODELS_FOLDER, checked_detail, name_key, require_allowed_name
 from spermorph.lab.records import ChangeKind, Field
 from spermorph.lab.report_files import Written, take_sheet_edits, write_files
@@ -25,6 +25,7 @@ from spermorph.lab.sample import Sample, open_sample
 from spermorph.lab.store import changes, fields, files, folders, settings
 from spermorph.lab.store.database import Connection
 from spermorph.segmentation.finder import load_finder
+from spermorph.segmentation.scale import parse_scale
 
 SETTINGS = ("name", "um_per_pixel", "model", "crops", *DETAILS)
 UNFINISHED = "unfinished"

@@ -4,7 +4,6 @@ import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -18,8 +17,7 @@ from spermorph.segmentation.flatten import FlatField
 from spermorph.segmentation.heads import OutlinedHead
 from spermorph.segmentation.measurements import measure_attachment, measure_flagellum, measure_head, place_of
 from spermorph.segmentation.tracing import Start, trace_flagella
-
-Exclusion = Literal["", "debris", "edge", "overlap", "loose head", "pinhead"]
+from spermorph.taxonomy import Exclusion
 
 SURE_HEAD = 0.5
 """A head with this height of the centre map is good enough to stand for its field's dye and focus."""
@@ -55,14 +53,14 @@ class FoundCell:
         outlines: The polygons of each part that was found.
         measurements: By the names of `MEASUREMENTS`. A name is absent where its measurement could not be made.
         tail_cut: Whether the flagellum leaves the picture before it ends.
-        excluded: Why the cell cannot be scored, or empty if it can.
+        excluded: The `Exclusion` for which the cell cannot be scored, or empty if it can.
     """
 
     head: Head
     outlines: Outlines
     measurements: dict[str, float]
     tail_cut: bool = False
-    excluded: Exclusion = ""
+    excluded: str = ""
 
 
 def _shared_area(head: OutlinedHead, other: OutlinedHead) -> float:
@@ -112,7 +110,7 @@ def assemble_cells(maps: Plane, flat: FlatField, heads: Sequence[OutlinedHead], 
     heads, debris = _sort_by_dye(heads)
     groups = _group_twins(heads, head_length)
     headed, headless = trace_flagella(maps, flat, [_start(group[0], flat.zoom) for group in groups])
-    cells = [FoundCell(place_of(head), _outlines([head], None), {}, excluded="debris") for head in debris]
+    cells = [FoundCell(place_of(head), _outlines([head], None), {}, excluded=Exclusion.DEBRIS) for head in debris]
     for group, trace in zip(groups, headed, strict=True):
         others = [other for other in _neighbours(group[0], heads, head_length) if other is not group[-1]]
         flagellum = outline_flagellum(maps, flat.zoom, trace) if trace else None
@@ -186,17 +184,17 @@ def _cell(
         # A head whose base is at the edge may well have a tail beyond it.
         behind_base = head.centre + 0.5 * (place.length + head_length) * cmath.exp(1j * place.angle)
         cut = not flat.shows(np.array([rescaled(behind_base, flat.zoom)]))[0]
-    excluded: Exclusion = ""
+    excluded = ""
     if not _is_sure(head) and not flagellum:
-        excluded = "debris"
+        excluded = Exclusion.DEBRIS
     elif not whole:
-        excluded = "edge"
+        excluded = Exclusion.EDGE
     elif any(
         _shared_area(head, one) > _HIDDEN * area_of(head.outline) for one in others if one.confidence >= SURE_HEAD
     ):
-        excluded = "overlap"
+        excluded = Exclusion.OVERLAP
     elif not flagellum and head.neck is None and not (cut and head.acrosome):
-        excluded = "loose head"
+        excluded = Exclusion.LOOSE_HEAD
     return FoundCell(place, _outlines(heads, flagellum), measurements, bool(cut), excluded)
 
 
@@ -204,4 +202,4 @@ def _pinhead(flagellum: Flagellum, head_length: float) -> FoundCell:
     line, size = flagellum.midpiece.line, _PINHEAD_SIZE * head_length
     place = Head(float(line[0].real), float(line[0].imag), size, size, cmath.phase(line[-1] - line[0]))
     measurements = measure_flagellum(flagellum, head_length) | {"heads": 0}
-    return FoundCell(place, _outlines([], flagellum), measurements, flagellum.cut, "pinhead")
+    return FoundCell(place, _outlines([], flagellum), measurements, flagellum.cut, Exclusion.PINHEAD)

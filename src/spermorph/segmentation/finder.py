@@ -27,6 +27,7 @@ from spermorph.segmentation.magnification import (
 from spermorph.segmentation.manifest import BUNDLED, read_manifest
 from spermorph.segmentation.maps import HEAD_LENGTH
 from spermorph.segmentation.networks import Networks
+from spermorph.taxonomy import Exclusion
 
 Source = TypeVar("Source")
 
@@ -111,6 +112,12 @@ class Finder:
             return FieldResult(problem=overview.reason_for_no_cells())
         return FieldResult(problem=refusal.BLURRED) if refusal.is_blurred(heads) else FieldResult(tuple(cells))
 
+    def find_in_sample(self, image: Image, head_length: float | None) -> tuple[FieldResult, float | None]:
+        """A field's cells at its sample's `head_length`. If its own is clearly another, it is used and given too."""
+        result = self.find(image, head_length)
+        own = self.other_head_length(image, result, head_length) if head_length else None
+        return (self.find(image, own), own) if own else (result, None)
+
     def find_in_crop(self, image: Image) -> FieldResult:
         """The one cell that a crop was cut for, at whatever magnification."""
         middle, side = complex(image.shape[1] - 1, image.shape[0] - 1) / 2, max(image.shape[:2])
@@ -119,12 +126,14 @@ class Finder:
             """A crop of a head has it in the middle, and a crop of a whole cell is spanned by its tail."""
             spanned = 0 if cell.tail_cut else min(cell.measurements.get("tail_length", 0) / side, 1)
             off_centre = abs(complex(cell.head.x, cell.head.y) - middle) / side
-            return float(spanned / 2 - off_centre - (cell.excluded in ("edge", "debris", "pinhead")))
+            return float(
+                spanned / 2 - off_centre - (cell.excluded in (Exclusion.EDGE, Exclusion.DEBRIS, Exclusion.PINHEAD))
+            )
 
         cells: list[FoundCell] = []
         if estimate := estimate_head_length(self._networks, image):
             cells = self._outline(image, estimate.length)[1]
-        if all(cell.excluded in ("edge", "debris") for cell in cells) and (blob := find_head(image)):
+        if all(cell.excluded in (Exclusion.EDGE, Exclusion.DEBRIS) for cell in cells) and (blob := find_head(image)):
             # A crop is known to hold a cell, so its most prominent blob is given a close look.
             cells += filter(None, [self.outline_at(image, blob.x, blob.y, max(blob.length, HEAD_LENGTH / 2))])
         if not cells:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from spermorph.errors import ImageError, SpermorphError
@@ -13,8 +14,10 @@ from spermorph.parallel import ordered_map
 from spermorph.segmentation.cells import FoundCell
 from spermorph.segmentation.finder import FieldResult, Finder, load_finder
 from spermorph.segmentation.labelme import write_outlines
-from spermorph.segmentation.measurements import MEASUREMENTS, in_micrometres, require_scale
+from spermorph.segmentation.measurements import MEASUREMENTS, in_micrometres
 from spermorph.segmentation.overlay import draw_overlay
+from spermorph.segmentation.scale import is_plausible, parse_scale, require_plausible
+from spermorph.taxonomy import Exclusion
 
 _NAMES = [measurement.name for measurement in MEASUREMENTS]
 _HEADER = ["field", "id", "x", "y", "excluded", *_NAMES, "tail_cut", "unit"]
@@ -53,15 +56,18 @@ class _Input:
     name: str
     stem: str
 
-    def read(self) -> decode.Image:
-        return decode.read(self.path)
+    def first_page(self) -> decode.Image:
+        return decode.decode(decode.read_bytes(self.path))
 
 
 @dataclass(frozen=True)
 class _Outcome:
-    given: _Input
+    """What came of one image, or of one page of a file. `recorded_scale` is the µm a pixel that its file states."""
+
+    name: str
     result: FieldResult = field(default_factory=FieldResult)
     other_head_length: float | None = None
+    recorded_scale: float | None = None
     error: str = ""
 
 
@@ -69,7 +75,7 @@ def measure(
     paths: PathLike | Sequence[PathLike],
     out: PathLike,
     crops: bool = False,
-    um_per_pixel: float | None = None,
+    um_per_pixel: float | str | None = None,
     finder: Finder | PathLike | None = None,
 ) -> Measured:
     """Outline and measure the cells in some images.
@@ -77,21 +83,25 @@ def measure(
     Args:
         paths: Images, or folders to search.
         out: A new or empty folder. It gets `cells.csv` and `summary.json`, and for each image `outlines/STEM.json`
-            in LabelMe's form and `overlays/STEM.jpg`. Cells are numbered from 1 within each image.
+            in LabelMe's form and `overlays/STEM.jpg`. Cells are numbered from 1 within each image. In a file of
+            several fields, each page is an image, whose stem ends in `-page-N`.
         crops: Whether each image shows one cell, and not a field.
-        um_per_pixel: The scale. Without it, sizes are in pixels. They are so too in an image of another magnification.
+        um_per_pixel: The scale. Without it, the one that a microscope recorded in the file, or else sizes are in
+            pixels. A given scale is not used for an image of another magnification.
         finder: A finder, or the folder of one. The default is the one that comes with spermorph.
     """
     given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    require_scale(um_per_pixel)
+    scale = parse_scale(um_per_pixel)
     require_images(given)
     require_vacant(Path(out))
-    loaded, inputs = finder if isinstance(finder, Finder) else load_finder(finder), _inputs(given)
-    summary = Measured(loaded.identity, None if crops else loaded.sample_head_length(inputs, _Input.read))
+    loaded, inputs = load_finder(finder), _inputs(given)
+    summary = Measured(loaded.identity, None if crops else loaded.sample_head_length(inputs, _Input.first_page))
+    if scale and summary.head_length:
+        require_plausible(scale, [summary.head_length])
     with atomic_folder(Path(out)) as folder:
         (folder / "overlays").mkdir()
         outcomes = ordered_map(lambda one: _process(one, loaded, crops, summary.head_length, folder), inputs)
-        write_csv(folder / "cells.csv", _HEADER, _rows(outcomes, um_per_pixel, summary))
+        write_csv(folder / "cells.csv", _HEADER, _rows(chain.from_iterable(outcomes), scale, summary))
         write_json(folder / "summary.json", vars(summary))
     return summary
 
@@ -115,25 +125,30 @@ def _inputs(given: Sequence[Path]) -> list[_Input]:
     return inputs
 
 
-def _process(given: _Input, finder: Finder, crops: bool, head_length: float | None, folder: Path) -> _Outcome:
+def _process(given: _Input, finder: Finder, crops: bool, head_length: float | None, folder: Path) -> list[_Outcome]:
+    outcomes = []
     try:
-        image = given.read()
+        for page in decode.pages(decode.read_bytes(given.path)):
+            image, name, stem = page.image, page.name_in(given.name), given.stem
+            if page.count > 1:
+                stem += f"-page-{page.index + 1}"
+            result, other = (finder.find_in_crop(image), None) if crops else finder.find_in_sample(image, head_length)
+            cells = dict(enumerate(result.cells, 1))
+            outlines = {number: cell.outlines for number, cell in cells.items() if cell.excluded != Exclusion.DEBRIS}
+            write_outlines(folder / "outlines" / f"{stem}.json", str(given.path), image.shape, outlines)
+            (folder / "overlays" / f"{stem}.jpg").write_bytes(decode.encode(draw_overlay(image, cells)))
+            lengths = [cell.head.length for cell in result.cells if not cell.excluded]
+            recorded = page.um_per_pixel if page.um_per_pixel and is_plausible(page.um_per_pixel, lengths) else None
+            outcomes.append(_Outcome(name, result, other, recorded))
     except ImageError as error:
-        return _Outcome(given, error=str(error))
-    result, other = finder.find_in_crop(image) if crops else finder.find(image, head_length), None
-    if head_length and (other := finder.other_head_length(image, result, head_length)):
-        result = finder.find(image, other)
-    cells = dict(enumerate(result.cells, 1))
-    outlines = {number: cell.outlines for number, cell in cells.items() if cell.excluded != "debris"}
-    write_outlines(folder / "outlines" / f"{given.stem}.json", str(given.path), image.shape, outlines)
-    (folder / "overlays" / f"{given.stem}.jpg").write_bytes(decode.encode(draw_overlay(image, cells)))
-    return _Outcome(given, result, other)
+        outcomes.append(_Outcome(given.name, error=str(error)))
+    return outcomes
 
 
 def _rows(outcomes: Iterator[_Outcome], um_per_pixel: float | None, summary: Measured) -> Iterator[list[object]]:
     """The table's rows, as the images are done. Each image is also entered in the `summary`."""
     for outcome in outcomes:
-        name = outcome.given.name
+        name = outcome.name
         if outcome.error:
             summary.unreadable[name] = outcome.error
             continue
@@ -142,10 +157,11 @@ def _rows(outcomes: Iterator[_Outcome], um_per_pixel: float | None, summary: Mea
             summary.without_cells[name] = outcome.result.problem
         if outcome.other_head_length:
             summary.other_magnification[name] = outcome.other_head_length
+        scale = um_per_pixel if um_per_pixel and not outcome.other_head_length else outcome.recorded_scale
         for number, cell in enumerate(outcome.result.cells, 1):
             summary.cells += not cell.excluded
             summary.excluded += bool(cell.excluded)
-            yield [name, number, *_entries(cell, None if outcome.other_head_length else um_per_pixel)]
+            yield [name, number, *_entries(cell, scale)]
 
 
 def _entries(cell: FoundCell, um_per_pixel: float | None) -> list[object]:

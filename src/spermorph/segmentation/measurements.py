@@ -9,7 +9,6 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from spermorph.errors import SpermorphError
 from spermorph.imaging.geometry import (
     Points,
     Ribbon,
@@ -65,22 +64,11 @@ MEASUREMENTS = (
     Measurement("tail_turn", "Total turn of the tail", "angle"),
 )
 
-SCALES = (0.005, 2.0)
-"""The least and the greatest believable scale, in µm a pixel. Beyond them a head is under 3 or over 800 px long."""
-
 _POWERS = {measurement.name: {"length": 1, "area": 2}.get(measurement.dimension, 0) for measurement in MEASUREMENTS}
 _ROUND = 1.15
 """A head with a lower ratio has no clear long axis, so its axis is taken through its neck."""
 _BEND_ARM = 0.4
 """A bend is the angle between the chords of this many head lengths before and after a point."""
-
-
-def require_scale(um_per_pixel: float | None) -> None:
-    lowest, highest = SCALES
-    if um_per_pixel is not None and not lowest <= um_per_pixel <= highest:
-        raise SpermorphError(
-            f"Give a scale of {lowest} to {highest} µm a pixel, or none. {um_per_pixel} is outside that."
-        )
 
 
 def in_micrometres(measurements: Mapping[str, float], um_per_pixel: float) -> dict[str, float]:

@@ -14,6 +14,7 @@ from spermorph.segmentation.cells import PLAIN_HEAD, SURE_HEAD, FoundCell
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import OutlinedHead
 from spermorph.segmentation.maps import BARE_GLASS, resized
+from spermorph.taxonomy import Exclusion
 
 BLANK = "blank: nothing in it is stained like a head"
 BLURRED = "out of focus"
@@ -75,7 +76,7 @@ class Overview:
         Dots and letters can pass for heads, but have neither a tail nor a plain acrosome. Among the many shapes of an
         everyday photograph a few can pass for whole cells, but they hold next to none of its colour.
         """
-        sperm = [cell for cell in cells if cell.excluded != "debris"]
+        sperm = [cell for cell in cells if cell.excluded != Exclusion.DEBRIS]
         in_heads = sum(cell.measurements.get("area", 0) for cell in sperm) * self._zoom**2
         if self._stained_pixels > _BUSY * self._lit_pixels and in_heads < _LEAST_IN_HEADS * self._stained_pixels:
             return False

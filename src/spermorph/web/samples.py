@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 
 from spermorph.lab import records
 from spermorph.lab.analysis.accept import Batch
-from spermorph.lab.analysis.scale import parse_scale
 from spermorph.lab.analysis.sources import distinct_names
 from spermorph.lab.repair import SETTINGS, Repair, repair
 from spermorph.lab.store import changes, fields, files, settings
 from spermorph.lab.workspace import BY_FOLDER, SampleState, ShortState
+from spermorph.segmentation.scale import parse_scale
 from spermorph.web.common import Authored, Here, Number, Opened
 from spermorph.web.uploads import Received, ReceivedForm, described
 

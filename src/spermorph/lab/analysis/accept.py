@@ -15,7 +15,7 @@ from spermorph.imaging.decode import Image
 from spermorph.inference.model import Model
 from spermorph.lab.analysis.finding import search_photograph
 from spermorph.lab.analysis.models import stored_model
-from spermorph.lab.analysis.scale import require_plausible, rescale
+from spermorph.lab.analysis.scale import rescale
 from spermorph.lab.analysis.sources import Source
 from spermorph.lab.details import name_key
 from spermorph.lab.records import ChangeKind, WaitingFile
@@ -25,6 +25,7 @@ from spermorph.lab.store import changes, fields, files, migrations, settings
 from spermorph.lab.store.database import DATABASE, Connection
 from spermorph.parallel import ordered_map
 from spermorph.segmentation.finder import Finder
+from spermorph.segmentation.scale import require_plausible
 
 _CROPS_TRIED = 16
 """The scale of crops is checked on this many of them, from end to end of those given."""

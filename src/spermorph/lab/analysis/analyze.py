@@ -15,12 +15,12 @@ from spermorph.lab.analysis.intake import Intake
 from spermorph.lab.analysis.models import locate_model, stored_model, use_model
 from spermorph.lab.analysis.reading import Task
 from spermorph.lab.analysis.reanalysis import prepare_predictions
-from spermorph.lab.analysis.scale import parse_scale
 from spermorph.lab.analysis.sources import sources_in
 from spermorph.lab.report_files import Written, take_sheet_edits, write_files
 from spermorph.lab.sample import Sample, is_sample, open_sample
 from spermorph.lab.store import files, settings
 from spermorph.segmentation.finder import Finder, load_finder
+from spermorph.segmentation.scale import parse_scale
 
 Progress = Callable[[int, int], None]
 

@@ -30,9 +30,8 @@ def search_photograph(finder: Finder, image: Image, is_crop: bool, head_length: 
     if is_crop:
         found, head_length = _in_crop(finder, image), None
     else:
-        found = finder.find(image, head_length)
-        if head_length and (own := finder.other_head_length(image, found, head_length)):
-            found, head_length = finder.find(image, own), own
+        found, own = finder.find_in_sample(image, head_length)
+        head_length = own or head_length
     stored = [_new_cell(image, cell) for cell in found.cells]
     return Search(finder.identity, is_crop, head_length if stored else None, found.problem, stored)
 

@@ -7,7 +7,6 @@ from spermorph.lab.analysis.finding import store_search
 from spermorph.lab.analysis.known_files import KnownFiles
 from spermorph.lab.analysis.reading import Analysed, Read, Reader, Task
 from spermorph.lab.analysis.repeats import Repeats
-from spermorph.lab.analysis.scale import is_plausible
 from spermorph.lab.analysis.sources import is_named_after
 from spermorph.lab.records import ChangeKind, SkipKind, SkippedFile
 from spermorph.lab.review import random_check
@@ -16,6 +15,7 @@ from spermorph.lab.store import changes, fields, files, settings
 from spermorph.lab.store.database import Connection
 from spermorph.parallel import batches
 from spermorph.segmentation.finder import Finder
+from spermorph.segmentation.scale import is_plausible
 
 _BATCHES_A_COMMIT = 4
 

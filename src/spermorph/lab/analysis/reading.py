@@ -97,8 +97,7 @@ class Reader:
                 end.error = str(error)
 
         def read_page(page: Page) -> list[Read]:
-            name = f"{waiting.name} page {page.index + 1}"
-            read = Read(waiting, name, f"{end.file_hash}/{page.index}", ends_its_file=False)
+            read = Read(waiting, page.name_in(waiting.name), f"{end.file_hash}/{page.index}", ends_its_file=False)
             self._analyse(read, page, None)
             return self._classified([read])
 
