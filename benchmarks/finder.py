@@ -12,7 +12,7 @@ import real
 from real import DATA
 
 import spermorph
-from benchmarks.common import measured, run_sections, seconds_of, vacant
+from benchmarks.common import measured, run_sections, seconds_of, synthetic, vacant
 from spermorph.imaging import decode
 from spermorph.parallel import cores, ordered_map
 
@@ -132,19 +132,18 @@ def speed(scratch):
         for path in paths:
             rival([torch.tensor(decode.read(path)).permute(2, 0, 1) / 255])
 
+    def analyze(paths):
+        spermorph.analyze(paths, vacant(scratch / "out"))
+
     seconds = {}
-    for name, work in (("the finder", ours), ("Mask R-CNN R50", theirs)):
+    for name, work in (("Mask R-CNN R50", theirs), ("the finder", ours), ("analyze, to a report", analyze)):
         work(paths[:1])
         seconds[name] = seconds_of(work, paths)
-    show(
-        f"seconds for 30 fields on {cores()} cores",
-        seconds | {"ratio": seconds["Mask R-CNN R50"] / seconds["the finder"]},
-    )
     for command in ("measure", "analyze"):
-        whole = measured(
-            sys.executable, "-m", "spermorph", command, field_folder(scratch, 30), "--out", vacant(scratch / "out")
-        )
-        print(f"{command}, from start to exit: {whole[0]:.1f} s, {whole[1]:.0f} MB")
+        arguments = command, field_folder(scratch, 30), "--out", vacant(scratch / "out")
+        seconds[f"spermorph {command}, from start to exit"] = measured(sys.executable, "-m", "spermorph", *arguments)[0]
+    for name, taken in seconds.items():
+        print(f"30 fields on {cores()} cores, {name}: {taken:.2f} s, {seconds['Mask R-CNN R50'] / taken:.1f} times")
 
 
 def memory(scratch):
@@ -153,12 +152,13 @@ def memory(scratch):
         "50 megapixels, heads of 200 px": np.tile(real.resized(2.3)(image)[0], (3, 3, 1))[:6144, :8192],
         "50 megapixels, heads of 88 px": np.tile(image, (6, 7, 1))[:, :8192],
     }
-    inputs = {f"{count} fields": field_folder(scratch, count) for count in (30, 2000)}
+    # A sample would take a repeated real field only once, so the many fields are drawn ones.
+    inputs = {f"{count} synthetic fields": synthetic(scratch, fields=count) / "fields" for count in (200, 2000)}
     for number, (name, picture) in enumerate(large.items()):
         inputs[name] = scratch / f"large-{number}.jpg"
         inputs[name].write_bytes(decode.encode(picture))
     for name, path in inputs.items():
-        seconds, peak = measured(sys.executable, "-m", "spermorph", "measure", path, "--out", vacant(scratch / "out"))
+        seconds, peak = measured(sys.executable, "-m", "spermorph", "analyze", path, "--out", vacant(scratch / "out"))
         print(f"{name}: {seconds:.1f} s, {peak:.0f} MB")
 
 

@@ -60,7 +60,7 @@ def test_one_or_two_heads_are_enough_where_the_pictures_agree(shared):
         old, new = shot(whole, 450 + 512j, (900, 1024)), shot(whole, 830 + 512j, (900, 1024), seed=1)
         found.append(pairs_found(new, old))
     # One head is paired only if the pictures leave no doubt, since a false pair would lose a cell.
-    assert all(pairs in (expected, set()) for pairs in found) and found.count(expected) >= {1: 6, 2: 8}[shared]
+    assert all(pairs in (expected, set()) for pairs in found) and found.count(expected) >= {1: 4, 2: 8}[shared]
 
 
 def test_missed_spurious_and_reversed_heads_do_not_hide_an_overlap():

@@ -5,7 +5,7 @@ The heads propose where the photograph lies (`constellations`), and the pictures
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from statistics import median
 from typing import Any
 
@@ -63,7 +63,7 @@ class OverlapIndex:
         self._load_picture = load_picture
         self._keys: list[int] = []
         self._constellations = Constellations()
-        self._scene = lru_cache(RECENT_FIELDS)(self._load_scene)
+        self._scenes: dict[int, Scene] = {}
 
     def add(self, key: int, size: tuple[int, int], heads: Sequence[Head]) -> None:
         """Remember a field. Give cut heads too, but no debris, since dust and scale bars are in every field."""
@@ -72,7 +72,17 @@ class OverlapIndex:
 
     def find(self, size: tuple[int, int], heads: Sequence[Head], picture: Image) -> list[Overlap]:
         """The stored fields with which a new photograph shares cells, the surest first. It is not added."""
-        scene = cache(lambda: Scene.of(picture, size, _usual_length(heads)))
+        return self._find(size, heads, cache(lambda: Scene.of(picture, size, _usual_length(heads))))
+
+    def find_and_add(self, key: int, size: tuple[int, int], heads: Sequence[Head], picture: Image) -> list[Overlap]:
+        """Do both. The next photographs are compared with this one, and its picture then need not be loaded."""
+        scene = Scene.of(picture, size, _usual_length(heads))
+        found = self._find(size, heads, lambda: scene)
+        self._keep_scene(len(self._keys), scene)
+        self.add(key, size, heads)
+        return found
+
+    def _find(self, size: tuple[int, int], heads: Sequence[Head], scene: Callable[[], Scene]) -> list[Overlap]:
         found: dict[int, Overlap] = {}
         refuted = 0
         for placement in self._constellations.placements(size, heads):
@@ -86,9 +96,19 @@ class OverlapIndex:
                 break
         return list(found.values())
 
-    def _load_scene(self, field: int) -> Scene:
-        size, heads = self._constellations.size_of(field), self._constellations.heads_of(field)
-        return Scene.of(self._load_picture(self._keys[field]), size, _usual_length(heads))
+    def _scene(self, field: int) -> Scene:
+        scene = self._scenes.pop(field, None)
+        if scene is None:
+            size, heads = self._constellations.size_of(field), self._constellations.heads_of(field)
+            scene = Scene.of(self._load_picture(self._keys[field]), size, _usual_length(heads))
+        self._keep_scene(field, scene)
+        return scene
+
+    def _keep_scene(self, field: int, scene: Scene) -> None:
+        """Keep the scenes that were used last, and drop the one that was used longest ago."""
+        self._scenes[field] = scene
+        if len(self._scenes) > RECENT_FIELDS:
+            del self._scenes[next(iter(self._scenes))]
 
     def _confirmed(self, placement: Placement, heads: Sequence[Head], scene: Scene) -> Overlap | None:
         ours, theirs = _centres(heads), _centres(self._constellations.heads_of(placement.field))

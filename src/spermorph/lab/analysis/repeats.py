@@ -30,9 +30,13 @@ class Repeats:
         self._cells_of: dict[int, Sequence[int]] = {}
         photographs = fields.all_fields(db)
         for field, search in fields.searches(db, is_crop=False).items():
-            heads, photograph = cells.sperm_heads(db, search), photographs[field]
+            sperm, photograph = cells.sperm_heads(db, search), photographs[field]
+            self._cells_of[field], heads = list(sperm), list(sperm.values())
             # A removed photograph may be restored, so its cells are still matched. A better copy may replace it.
-            self._remember(field, photograph.size, list(heads), list(heads.values()), is_present=not photograph.removed)
+            if heads:
+                self._overlaps.add(field, photograph.size, heads)
+            if not photograph.removed:
+                self._copies.add(field, photograph.size, heads)
 
     def original_of(self, db: Connection, size: Size, search: Search, preview: Image) -> int | None:
         """The stored field of which a new photograph is a resized or recompressed copy."""
@@ -46,13 +50,14 @@ class Repeats:
             return
         self._db = db
         found, heads, keys = [search.cells[index] for index in sperm], list(sperm.values()), [keys[i] for i in sperm]
-        for overlap in self._overlaps.find(size, heads, preview):
+        for overlap in self._overlaps.find_and_add(field, size, heads, preview):
             for new, old in overlap.pairs:
                 earlier = self._cells_of[overlap.field][old]
                 if not same_cells.are_linked(db, keys[new], earlier):
                     view = view_of(heads[new], size, preview, bool(found[new].set_aside))
                     same_cells.link(db, keys[new], earlier, is_preferred=self._replaces(view, earlier))
-        self._remember(field, size, keys, heads, is_present=True)
+        self._cells_of[field] = keys
+        self._copies.add(field, size, heads)
 
     def _replaces(self, view: CellView, earlier: int) -> bool:
         """Whether a new view should count in the place of the one that does. A scored review is never given up."""
@@ -65,13 +70,6 @@ class Repeats:
     def _view_of(self, cell: Cell) -> CellView:
         is_unusable = bool(cell.verdict.excluded if cell.verdict else cell.set_aside)
         return view_of(cell.head, fields.field(self._db, cell.field).size, self._preview(cell.field), is_unusable)
-
-    def _remember(self, field: int, size: Size, keys: Sequence[int], heads: Sequence[Head], is_present: bool) -> None:
-        if heads:
-            self._cells_of[field] = keys
-            self._overlaps.add(field, size, heads)
-        if is_present:
-            self._copies.add(field, size, heads)
 
     def _preview(self, field: int) -> Image:
         return decode.decode(fields.preview(self._db, field))
