@@ -13,9 +13,14 @@ import spermorph
 STORED = Path(__file__).with_name("stored")
 
 
-@pytest.fixture(params=[path.name for path in STORED.glob("format-*")])
+@pytest.fixture(params=[path.parent.name for path in STORED.glob("format-*/run")])
 def stored(request, tmp_path):
     return shutil.copytree(STORED / request.param, tmp_path / "stored")
+
+
+@pytest.fixture(params=[path.parent.name for path in STORED.glob("format-*/sample")])
+def stored_sample(request, tmp_path):
+    return shutil.copytree(STORED / request.param / "sample", tmp_path / "sample")
 
 
 def test_the_run_gives_its_scores_again(stored):
@@ -33,17 +38,15 @@ def test_the_model_gives_its_answers_again(stored):
         assert cell.confidence == pytest.approx(float(row["confidence"]), abs=0.02)
 
 
-def test_the_sample_keeps_its_reviews_and_signed_version(stored):
-    before, sample = (
-        json.loads((stored / "sample" / "report.json").read_bytes()),
-        spermorph.open_sample(stored / "sample"),
-    )
-    after = spermorph.report(sample)
-    assert all(
-        after[key] == before[key] for key in ("status", "percent_normal", "interval", "counts", "sign_offs", "revision")
-    )
-    assert json.loads((stored / "sample" / "signed" / "version-1" / "report.json").read_bytes())["stage"] == "final"
+def test_the_sample_keeps_its_reviews_and_signed_version(stored_sample):
+    before, sample = json.loads((stored_sample / "report.json").read_bytes()), spermorph.open_sample(stored_sample)
+    assert spermorph.report(sample) == before
+    assert json.loads((stored_sample / "signed" / "version-1" / "report.json").read_bytes())["stage"] == "final"
     assert sample.photograph(1).ndim == 3 and len(sample.history()) == before["revision"]
+    # A signed report is stored as text. Reopening works it out again from the cells and their reviews.
+    after = spermorph.sample(sample, reopen=True, who="A", reason="To check it")
+    for key in ("status", "percent_normal", "interval", "counts", "defects", "excluded", "measurements"):
+        assert after[key] == before[key]
 
 
 def test_a_newer_run_or_sample_is_refused(stored):

@@ -1,4 +1,7 @@
-"""Make the fixture of a new format version, once: PYTHONPATH=tests python tests/stored/make.py tests/stored/format-N"""
+"""Make the fixture of a new format version, once, for the kind that has changed.
+
+PYTHONPATH=tests python tests/stored/make.py tests/stored/format-N run|sample
+"""
 
 import sys
 import tempfile
@@ -8,26 +11,39 @@ from support import TINY, field, labelled_folder, put
 
 import spermorph
 from spermorph.files import read_json, require_vacant, write_json
-from spermorph.imaging.decode import encode
+from spermorph.imaging.decode import encode, shrunk
 
 
-def make(folder, scratch):
-    require_vacant(folder)
+def make_run(folder, scratch):
     crops = labelled_folder(folder / "crops", {"Normal": 5, "DoubleHead": 5})
-    spermorph.train(
-        crops, folder / "run", put(scratch / "tiny.toml", TINY + "[members.net]\ndrop_stages = 2\n"), folds=1
-    )
+    recipe = put(scratch / "tiny.toml", TINY + "[members.net]\ndrop_stages = 2\n")
+    spermorph.train(crops, folder / "run", recipe, folds=1)
     write_json(folder / "run" / "run.json", read_json(folder / "run" / "run.json") | {"source": "crops"})
-    spermorph.analyze(put(scratch / "synthetic-field-1.jpg", encode(field(cells=4)[0], quality=60)), folder / "sample")
+
+
+def make_sample(folder, scratch):
+    """It has a retake, a removed photograph, a rejected file, a random check, an undo and two signed versions."""
+    images = [shrunk(field(seed, cells=12)[0], 640) for seed in range(3)]
+    for number, image in enumerate([*images, images[0][6:, 6:]]):
+        put(scratch / f"synthetic-field-{number}.jpg", encode(image, quality=60))
+    put(scratch / "synthetic-wrecked.jpg", b"junk")
+    spermorph.analyze(scratch, folder / "sample", um_per_pixel=0.14)
     sample = spermorph.open_sample(folder / "sample")
-    sample.review(1, "Normal", complete=True)
-    sample.undo(sample.review(2, "ShortTail"))
-    sample.confirm(cell.id for cell in sample.scoring().scored)
+    drawn = sample.draw_check(20, who="Fixture")
+    sample.review(drawn[:3], "Normal", complete=True, who="Fixture")
+    sample.undo(sample.review(drawn[3], "ShortTail"))
+    sample.confirm(drawn, blind=True, who="Fixture")
     spermorph.sign_off(sample, "Fixture", reason="It has few cells, to stay small.")
-    for lock in list(folder.rglob("*.lock")):
-        lock.unlink()
+    repair = {"set": {"patient_id": "0"}, "remove": "synthetic-field-2.jpg"}
+    spermorph.sample(sample, **repair, reopen=True, who="Fixture", reason="It shows a correction.")
+    sample.confirm(sample.scoring().drawn, blind=True, who="Fixture")
+    spermorph.sign_off(sample, "Fixture", reason="It has few cells, to stay small.")
 
 
 if __name__ == "__main__":
+    folder, kind = Path(sys.argv[1]), sys.argv[2]
+    require_vacant(folder / kind)
     with tempfile.TemporaryDirectory() as scratch:
-        make(Path(sys.argv[1]), Path(scratch))
+        {"run": make_run, "sample": make_sample}[kind](folder, Path(scratch))
+    for lock in list(folder.rglob("*.lock")):
+        lock.unlink()
