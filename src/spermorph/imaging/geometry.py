@@ -111,6 +111,11 @@ class Ribbon:
     def moved(self, turn: complex, shift: complex) -> "Ribbon":
         return Ribbon(self.line * turn + shift, self.widths * abs(turn))
 
+    def stretches(self, is_seen: NDArray[np.bool_]) -> list["Ribbon"]:
+        """The runs of its points that are seen."""
+        bounds = np.flatnonzero(np.diff(np.r_[False, is_seen, False])).reshape(-1, 2)
+        return [Ribbon(self.line[start:end], self.widths[start:end]) for start, end in bounds if end - start > 1]
+
     def outlines(self) -> list[Points]:
         """Its edges, in a new polygon after each half turn, so that no polygon of a loop crosses itself."""
         directions = tangents(self.line)

@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -114,6 +114,9 @@ def assemble_cells(maps: Plane, flat: FlatField, heads: Sequence[OutlinedHead], 
     for group, trace in zip(groups, headed, strict=True):
         others = [other for other in _neighbours(group[0], heads, head_length) if other is not group[-1]]
         flagellum = outline_flagellum(maps, flat.zoom, trace) if trace else None
+        flagellum = _with_gaps(
+            flagellum, [head for head in heads if head is not group[0] and _is_sure(head)], head_length
+        )
         cells.append(_cell(group, flagellum, others, flat, head_length))
     for trace in headless:
         if flagellum := outline_flagellum(maps, flat.zoom, trace):
@@ -152,6 +155,20 @@ def _start(head: OutlinedHead, zoom: float) -> Start:
     return Start(rescaled(head.centre + backwards * place.length / 2, zoom), backwards, sure=False)
 
 
+def _with_gaps(flagellum: Flagellum | None, heads: Sequence[OutlinedHead], head_length: float) -> Flagellum | None:
+    """A tail is measured through any head that it passes under, but is outlined only where it is seen."""
+    if not flagellum or not heads:
+        return flagellum
+    centres = np.array([head.centre for head in heads])
+    seen = []
+    for tail in flagellum.tails:
+        is_seen = np.ones(len(tail.line), bool)
+        for point, head in np.argwhere(np.abs(tail.line[:, None] - centres) < head_length):
+            is_seen[point] &= not heads[head].contains(tail.line[point])
+        seen += tail.stretches(is_seen)
+    return replace(flagellum, seen_tails=tuple(seen))
+
+
 def _outlines(heads: Sequence[OutlinedHead], flagellum: Flagellum | None) -> Outlines:
     parts: dict[str, Sequence[Points]] = {
         geometry.ACROSOME: [outline for head in heads for outline in head.acrosome],
@@ -160,7 +177,7 @@ def _outlines(heads: Sequence[OutlinedHead], flagellum: Flagellum | None) -> Out
     }
     if flagellum:
         parts[geometry.MIDPIECE] = flagellum.midpiece.outlines()
-        parts[geometry.TAIL] = [outline for tail in flagellum.tails for outline in tail.outlines()]
+        parts[geometry.TAIL] = [outline for tail in flagellum.seen_tails for outline in tail.outlines()]
         parts[geometry.CYTOPLASM] = flagellum.cytoplasm
     return {part: list(map(as_polygon, outlines)) for part, outlines in parts.items() if outlines}
 

@@ -33,10 +33,14 @@ _SMALLEST_DROP = 0.04 * HEAD_LENGTH**2
 
 @dataclass(frozen=True)
 class Flagellum:
-    """In the photograph's pixels. There are no `tails` where the line stops, or is cut, within the midpiece."""
+    """In the photograph's pixels. There are no `tails` where the line stops, or is cut, within the midpiece.
+
+    `seen_tails` are the stretches of the tails that no head hides.
+    """
 
     midpiece: Ribbon
     tails: tuple[Ribbon, ...]
+    seen_tails: tuple[Ribbon, ...]
     cytoplasm: tuple[Points, ...]
     cut: bool
 
@@ -50,9 +54,11 @@ def outline_flagellum(maps: Plane, zoom: float, trace: Trace) -> Flagellum | Non
     midpiece = Ribbon(line[: joint + 1], _widths(maps, line[: joint + 1], 3))
     tail_lines = [line[joint:], *([] if trace.second_line is None else [_centred(maps, trace.second_line)[joint:]])]
     shift = rescaled(0j, 1 / zoom)
+    tails = tuple(Ribbon(tail, _widths(maps, tail, 21)).moved(1 / zoom, shift) for tail in tail_lines if len(tail) > 2)
     return Flagellum(
         midpiece.moved(1 / zoom, shift),
-        tuple(Ribbon(tail, _widths(maps, tail, 21)).moved(1 / zoom, shift) for tail in tail_lines if len(tail) > 2),
+        tails,
+        tails,
         tuple(drop / zoom + shift for drop in _drops(maps, midpiece.line)),
         trace.cut,
     )
