@@ -154,7 +154,7 @@ def test_a_sheet_that_excel_holds_open_blocks_neither_a_report_nor_a_sign_off(co
     table = sheet(confirmed)
     table[0]["label"] = "Normal"
     save_sheet(confirmed, table)
-    assert "open in another program" in report_files.rebuild(confirmed).sheet_problem
+    assert "open in another program" in report_files.write_files(confirmed).sheet_problem
     confirmed.review(2, "Normal")
     assert sign(confirmed)["counts"]["normal"] == 2 and spermorph.report(confirmed)["stage"] == "final"
     assert [row["label"] for row in rows(confirmed.path / "signed" / "version-1" / "cells.csv")[:2]] == ["Normal"] * 2

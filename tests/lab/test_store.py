@@ -188,3 +188,10 @@ def test_a_cells_outline_and_its_finder_are_stored(sample):
         abs(complex(*polygon.mean(axis=0)) - complex(head.x, head.y)) for of in outlines.values() for polygon in of
     )
     assert nearest < head.width / 2 and len(sample.summary()["finders"]) == 1
+
+
+def test_copies_that_were_made_under_format_1_are_noticed_and_can_be_parted(corrected):
+    copy = shutil.copytree(corrected, corrected.with_name("twin"))
+    assert [spermorph.report(folder)["copy_of"] for folder in (corrected, copy)] == ["twin", "corrected"]
+    spermorph.sample(copy, set={"name": "twin"})
+    assert [spermorph.report(folder)["copy_of"] for folder in (corrected, copy)] == [None, None]

@@ -73,7 +73,7 @@ def report(
     if sign is not None:
         written = signing.sign(opened, sign, None, reason)
     else:
-        written = report_files.rebuild(opened)
+        written = report_files.write_files(opened, refuse_bad_sheet=True)
         if reason:
             written = repair.repair(opened, repair.Repair(reason=reason, who=_user_name()))
     _print_written(written, sample)

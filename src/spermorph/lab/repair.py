@@ -115,11 +115,9 @@ def _prepare(sample: Sample, asked: Repair) -> _Prepared:
     if "model" not in asked.set and "crops" not in asked.set:
         return _Prepared()
     model = _named_model(asked.set["model"], sample.path) if "model" in asked.set else model_of(sample)
-    searches = (
-        reanalysis.prepare_searches(sample, as_flag(str(asked.set["crops"])), load_finder())
-        if "crops" in asked.set
-        else None
-    )
+    searches = None
+    if "crops" in asked.set:
+        searches = reanalysis.prepare_searches(sample, as_flag(str(asked.set["crops"])), load_finder())
     reanalysis.prepare_predictions(sample, model, searches)
     return _Prepared(model, searches)
 
@@ -215,13 +213,14 @@ def _removed_field(db: Connection, name: str) -> Field:
 def _rename(db: Connection, folder: Path, name: str) -> str:
     """Give the sample another name, and say so for the record. A copy becomes a sample in its own right."""
     identity = settings.identity(db)
-    if name == identity.name:
+    is_copy = folders.copy_of(folder, identity) is not None
+    if name == identity.name and not is_copy:
         return ""
     require_allowed_name(name)
     for other, theirs in folders.neighbours(folder).items():
         if name_key(theirs.name) == name_key(name):
             raise SampleError(f"The sample in the folder {other.name} is already called {theirs.name}.")
-    if folders.copy_of(folder, identity):
+    if is_copy:
         settings.set_identity(db, replace(identity, name=name, uid=str(uuid.uuid4())))
         return f"renamed from {identity.name} to {name}, and so parted from the sample that it was copied from"
     settings.set_identity(db, replace(identity, name=name))

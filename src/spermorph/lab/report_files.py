@@ -42,13 +42,7 @@ def report(sample: PathLike | Sample) -> dict[str, Any]:
     Args:
         sample: The sample's folder, or what `open_sample` gave.
     """
-    return rebuild(open_sample(sample)).values
-
-
-def rebuild(sample: Sample) -> Written:
-    """Take the sheet's edits and write the files. An edit that cannot be taken is refused."""
-    take_sheet_edits(sample)
-    return write_files(sample)
+    return write_files(open_sample(sample), refuse_bad_sheet=True).values
 
 
 def take_sheet_edits(sample: Sample) -> None:
@@ -56,8 +50,11 @@ def take_sheet_edits(sample: Sample) -> None:
         take_edits(db, sample.path)
 
 
-def write_files(sample: Sample) -> Written:
-    """Write the files after a change that is already made. Whatever is wrong with cells.csv holds up no other file."""
+def write_files(sample: Sample, refuse_bad_sheet: bool = False) -> Written:
+    """Take the sheet's edits and write the files.
+
+    After a change that is already made, whatever is wrong with cells.csv should hold up no other file.
+    """
     sheet = sample.path / SHEET
     with locked(sample.path, wait=_WAIT_SECONDS, name=".report.lock"):
         remove_partials(sample.path)
@@ -65,6 +62,8 @@ def write_files(sample: Sample) -> Written:
         try:
             take_sheet_edits(sample)
         except SheetError as error:
+            if refuse_bad_sheet:
+                raise
             problem = str(error)
         with sample.documents() as documents:
             texts = {file: documents.text(file) for file in FILES}

@@ -17,7 +17,7 @@ const byRank = (a, b) => (a.rank ?? 0) - (b.rank ?? 0);
 const SORTS = {
   rank: byRank,
   class: (a, b) => isNormal(b) - isNormal(a) || caption(a).localeCompare(caption(b)) || byRank(a, b),
-  doubt: (a, b) => a.confidence - b.confidence,
+  unsure: (a, b) => a.confidence - b.confidence,
 };
 
 // The order is fixed until the reviewer asks for another, so that a tile never jumps away from under the cursor.
