@@ -1,4 +1,6 @@
+import random
 import shutil
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -37,7 +39,9 @@ def photographs(tmp_path_factory):
 @pytest.fixture(scope="session")
 def analysed(tmp_path_factory, photographs):
     folder = tmp_path_factory.mktemp("analysed") / "S-1"
-    spermorph.analyze(photographs, folder)
+    # The cells' random keys are seeded, so that every run of the tests draws the same random checks.
+    with mock.patch("random.SystemRandom", return_value=random.Random(0)):
+        spermorph.analyze(photographs, folder)
     return folder
 
 

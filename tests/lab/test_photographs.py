@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from real import DATA
 from smears import scored
 from support import FIELDS, cli, field, microscope_file, needs_data, put, rows
 
@@ -107,3 +108,17 @@ def test_analyze_stores_what_measure_gives(sample, photographs, tmp_path):
     for ours, theirs in zip(stored, measured, strict=True):
         assert theirs.items() - ours.items() <= {("id", theirs["id"])}
     assert sample.summary()["finders"] == [spermorph.load_finder().identity]
+
+
+@needs_data
+@pytest.mark.parametrize("crops", [False, True])
+def test_pictures_that_are_no_stained_smear_give_no_cells(tmp_path, crops):
+    report = spermorph.analyze(DATA / "NotSmears", tmp_path / "S", crops=crops)
+    assert (report["cells_scored"], len(report["fields_without_cells"])) == (0, 3)
+
+
+def test_a_crop_in_which_no_head_can_be_outlined_is_still_shown_to_the_reviewer(tmp_path):
+    smudge = cv2.GaussianBlur(
+        cv2.circle(np.full((160, 160, 3), 220, np.uint8), (80, 80), 8, (120, 60, 160), -1), (0, 0), 9
+    )
+    assert spermorph.analyze(photograph(tmp_path, "smudge", smudge), tmp_path / "S", crops=True)["cells_scored"] == 1

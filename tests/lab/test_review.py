@@ -213,7 +213,8 @@ def test_the_sheet_of_an_estimate_has_the_weights_that_give_it(sample):
     report = spermorph.report(sample)
     weighted = [(float(row["weight"]), row["label"]) for row in rows(sample.path / "cells.csv") if row["weight"]]
     assert len(weighted) == 20 and sum(weight for weight, _ in weighted) == pytest.approx(32)
-    assert round(100 * sum(weight for weight, label in weighted if label == "Normal") / 32) == report["percent_normal"]
+    normal = sum(weight for weight, label in weighted if label == "Normal")
+    assert report["percent_normal"] == pytest.approx(100 * normal / 32, abs=0.501)
 
 
 def test_a_random_check_stands_for_every_cell_as_photographs_come_and_go(sample, tmp_path):

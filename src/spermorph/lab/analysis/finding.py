@@ -1,16 +1,18 @@
 """What the finder makes of a photograph, in the form that a sample stores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from spermorph.imaging import decode
 from spermorph.imaging.decode import Image
-from spermorph.imaging.heads import Head
+from spermorph.imaging.heads import Head, find_head
 from spermorph.imaging.views import View, cut
 from spermorph.lab.records import NewCell, Search
 from spermorph.lab.store import cells, fields
 from spermorph.lab.store.database import Connection
+from spermorph.segmentation import refusal
 from spermorph.segmentation.cells import FoundCell
 from spermorph.segmentation.finder import FieldResult, Finder
 
@@ -21,6 +23,8 @@ ROOMY_CROP = 7
 MOST_CELLS_IN_A_CROP = 2
 """A crop often shows one neighbour. With more cells than this, a roomy picture is a whole field."""
 
+_LARGEST_UNSTAINED_CROP = 256
+"""In pixels a side. A model may be trained on crops of unstained heads, but a larger such picture is a wet field."""
 _TILE = View("head", 144, 2.7)
 _USUAL_RATIO = 1.5
 
@@ -41,7 +45,7 @@ def cell_at(finder: Finder, image: Image, x: float, y: float, head_length: float
     cell = finder.outline_at(image, x, y, head_length)
     if cell is None:
         return _new_cell(image, FoundCell(Head(x, y, head_length, head_length / _USUAL_RATIO, 0), {}, {}))
-    return _new_cell(image, FoundCell(cell.head, cell.outlines, cell.measurements, cell.tail_cut))
+    return _new_cell(image, replace(cell, excluded=""))
 
 
 def store_search(db: Connection, field: int, search: Search) -> tuple[int, Sequence[int]]:
@@ -51,16 +55,21 @@ def store_search(db: Connection, field: int, search: Search) -> tuple[int, Seque
 
 
 def _in_crop(finder: Finder, image: Image) -> FieldResult:
+    """Someone chose this cell and cut it out, often without its tail, so it is theirs or a model's to exclude."""
     found = finder.find_in_crop(image)
-    if not found.cells:
+    if found.cells:
+        cell = replace(found.cells[0], excluded="")
+    elif stained := find_head(image):
+        cell = FoundCell(stained, {}, {})
+    else:
         return found
-    (cell,) = found.cells
-    if min(image.shape[:2]) >= ROOMY_CROP * cell.head.length:
+    if min(image.shape[:2]) >= ROOMY_CROP * cell.head.length or not found.cells:
         as_field = finder.find(image)
         if sum(not other.excluded for other in as_field.cells) > MOST_CELLS_IN_A_CROP:
             return FieldResult(problem=WHOLE_FIELD)
-    # Someone chose this cell and cut it out, often without its tail, so nothing in the crop's framing excludes it.
-    return FieldResult((FoundCell(cell.head, cell.outlines, cell.measurements, cell.tail_cut),))
+        if as_field.problem in (refusal.DARK, refusal.UNSTAINED) and min(image.shape[:2]) > _LARGEST_UNSTAINED_CROP:
+            return as_field
+    return FieldResult((cell,))
 
 
 def _new_cell(image: Image, cell: FoundCell) -> NewCell:
