@@ -12,7 +12,7 @@ import real
 from real import DATA
 
 import spermorph
-from benchmarks.common import measured, run_sections, seconds_of, synthetic, vacant
+from benchmarks.common import measured, run_sections, seconds_of, vacant
 from spermorph.imaging import decode
 from spermorph.parallel import cores, ordered_map
 
@@ -147,17 +147,15 @@ def speed(scratch):
 
 
 def memory(scratch):
+    """One photograph of many cells. benchmarks.speed has the memory for many photographs."""
     image = decode.read(FIELDS[0])
     large = {
         "50 megapixels, heads of 200 px": np.tile(real.resized(2.3)(image)[0], (3, 3, 1))[:6144, :8192],
         "50 megapixels, heads of 88 px": np.tile(image, (6, 7, 1))[:, :8192],
     }
-    # A sample would take a repeated real field only once, so the many fields are drawn ones.
-    inputs = {f"{count} synthetic fields": synthetic(scratch, fields=count) / "fields" for count in (200, 2000)}
-    for number, (name, picture) in enumerate(large.items()):
-        inputs[name] = scratch / f"large-{number}.jpg"
-        inputs[name].write_bytes(decode.encode(picture))
-    for name, path in inputs.items():
+    path = scratch / "large.jpg"
+    for name, picture in large.items():
+        path.write_bytes(decode.encode(picture))
         seconds, peak = measured(sys.executable, "-m", "spermorph", "analyze", path, "--out", vacant(scratch / "out"))
         print(f"{name}: {seconds:.1f} s, {peak:.0f} MB")
 

@@ -21,7 +21,7 @@ from spermorph.errors import ImageError, ModelError, SpermorphError
 from spermorph.segmentation import refusal
 from spermorph.segmentation.finder import load_finder
 from spermorph.segmentation.manifest import BUNDLED
-from spermorph.segmentation.measurements import MEASUREMENTS
+from spermorph.segmentation.measurement_table import MEASUREMENTS
 
 HEAD = 60
 FINDER = load_finder()

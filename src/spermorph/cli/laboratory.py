@@ -67,7 +67,7 @@ def report(
     reason: Reason = "",
 ) -> None:
     """Rebuild a sample's report after corrections, or sign it off."""
-    from spermorph.lab import repair, report_files, signing
+    from spermorph.lab import report_files, signing
 
     opened = spermorph.open_sample(sample)
     if sign is not None:
@@ -75,7 +75,9 @@ def report(
     else:
         written = report_files.write_files(opened, refuse_bad_sheet=True)
         if reason:
-            written = repair.repair(opened, repair.Repair(reason=reason, who=_user_name()))
+            from spermorph.lab.repair import Repair, repair
+
+            written = repair(opened, Repair(reason=reason, who=_user_name()))
     _print_written(written, sample)
 
 

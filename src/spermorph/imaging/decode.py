@@ -2,9 +2,10 @@
 
 import hashlib
 import io
+import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,9 @@ MIN_SIDE = 8
 _PILLOW_FORMATS = ("BMP", "PNG", "JPEG", "WEBP", "GIF")
 _TIFF_SIGNATURES = (b"II", b"MM")
 _PNG_BITS_AT = 24
+_LARGE_PIXELS = 25_000_000
+_UNPACKING_LARGE = threading.Lock()
+"""Unpacking holds three copies of a picture for a moment, so threads take turns at the large ones."""
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
 # Failures are reported through ImageError, so the libraries' own messages would only repeat them.
@@ -174,7 +178,8 @@ def _frame_pixels(animation: Pillow.Image, index: int) -> NDArray[Any]:
 
 def _pixels(picture: Pillow.Image) -> NDArray[Any]:
     """Closes the picture, so that Pillow's copy of the pixels is not held while they are worked on."""
-    with closing(picture):
+    is_large = picture.width * picture.height > _LARGE_PIXELS
+    with closing(picture), _UNPACKING_LARGE if is_large else nullcontext():
         ImageOps.exif_transpose(picture, in_place=True)
         mode = "RGBA" if picture.has_transparency_data else "RGB"
         return np.asarray(picture if picture.mode == mode else picture.convert(mode))

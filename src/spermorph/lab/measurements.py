@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from spermorph.segmentation.measurements import MEASUREMENTS, in_micrometres
+from spermorph.segmentation.measurement_table import MEASUREMENTS, in_micrometres
 
 BY_NAME = {measurement.name: measurement for measurement in MEASUREMENTS}
 SHOWN = (

@@ -18,15 +18,14 @@ from spermorph.segmentation.cells import CERTAIN, FoundCell, assemble_cells, dis
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import Candidate, OutlinedHead, find_candidates, outline_heads
 from spermorph.segmentation.magnification import (
-    OTHER_MAGNIFICATION,
     Estimate,
-    differ,
     estimate_head_length,
     weighted_median,
 )
 from spermorph.segmentation.manifest import BUNDLED, read_manifest
 from spermorph.segmentation.maps import HEAD_LENGTH
 from spermorph.segmentation.networks import Networks
+from spermorph.segmentation.scale import OTHER_MAGNIFICATION, differ
 from spermorph.taxonomy import Exclusion
 
 Source = TypeVar("Source")

@@ -4,7 +4,6 @@ The field network knows heads from about half to twice its working scale, and sa
 guesses cover every magnification. The right one shows the most heads that have a midpiece.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,9 +17,7 @@ from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import find_candidates
 from spermorph.segmentation.maps import HEAD_LENGTH, FieldMap, resized
 from spermorph.segmentation.networks import Networks
-
-OTHER_MAGNIFICATION = 1.4
-"""Objectives differ by a factor of 1.5 or more, and the usual heads of two fields of one smear by much less."""
+from spermorph.segmentation.scale import differ
 
 _GUESSES = (180, 90, 45, 24)
 """Head lengths in pixels. The largest comes first, because it makes the smallest picture and costs the least."""
@@ -40,10 +37,6 @@ class Estimate:
 
     length: float
     evidence: float
-
-
-def differ(length: float, other: float, factor: float) -> bool:
-    return abs(math.log(length / other)) > math.log(factor)
 
 
 def estimate_head_length(networks: Networks, photograph: Image, hint: float | None = None) -> Estimate | None:

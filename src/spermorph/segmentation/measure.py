@@ -14,7 +14,7 @@ from spermorph.parallel import ordered_map
 from spermorph.segmentation.cells import FoundCell
 from spermorph.segmentation.finder import FieldResult, Finder, load_finder
 from spermorph.segmentation.labelme import write_outlines
-from spermorph.segmentation.measurements import MEASUREMENTS, in_micrometres
+from spermorph.segmentation.measurement_table import MEASUREMENTS, in_micrometres
 from spermorph.segmentation.overlay import draw_overlay
 from spermorph.segmentation.scale import is_plausible, parse_scale, require_plausible
 from spermorph.taxonomy import Exclusion

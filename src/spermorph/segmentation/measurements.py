@@ -2,9 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,56 +21,10 @@ from spermorph.imaging.heads import Head
 from spermorph.segmentation.flagella import Flagellum
 from spermorph.segmentation.heads import OutlinedHead
 
-Dimension = Literal["length", "area", "angle", "none"]
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """Lengths and areas are in pixels until a caller scales them. Angles are in degrees."""
-
-    name: str
-    title: str
-    dimension: Dimension
-
-
-MEASUREMENTS = (
-    Measurement("length", "Head length", "length"),
-    Measurement("width", "Head width", "length"),
-    Measurement("area", "Head area", "area"),
-    Measurement("ratio", "Length to width", "none"),
-    Measurement("ellipticity", "Ellipticity", "none"),
-    Measurement("acrosome_share", "Acrosome share", "none"),
-    Measurement("perimeter", "Head perimeter", "length"),
-    Measurement("elongation", "Elongation", "none"),
-    Measurement("regularity", "Regularity", "none"),
-    Measurement("symmetry", "Symmetry", "none"),
-    Measurement("taper", "Taper", "none"),
-    Measurement("heads", "Heads", "none"),
-    Measurement("vacuoles", "Vacuoles", "none"),
-    Measurement("vacuole_share", "Vacuole share", "none"),
-    Measurement("nuclear_vacuoles", "Vacuoles behind the acrosome", "none"),
-    Measurement("midpiece_length", "Midpiece length", "length"),
-    Measurement("midpiece_width", "Midpiece width", "length"),
-    Measurement("midpiece_angle", "Midpiece angle", "angle"),
-    Measurement("midpiece_insertion", "Midpiece insertion", "none"),
-    Measurement("cytoplasm_area", "Excess cytoplasm", "area"),
-    Measurement("tails", "Tails", "none"),
-    Measurement("tail_length", "Tail length", "length"),
-    Measurement("tail_length_seen", "Tail length in the picture", "length"),
-    Measurement("tail_width", "Tail width", "length"),
-    Measurement("tail_bend", "Sharpest bend of the tail", "angle"),
-    Measurement("tail_turn", "Total turn of the tail", "angle"),
-)
-
-_POWERS = {measurement.name: {"length": 1, "area": 2}.get(measurement.dimension, 0) for measurement in MEASUREMENTS}
 _ROUND = 1.15
 """A head with a lower ratio has no clear long axis, so its axis is taken through its neck."""
 _BEND_ARM = 0.4
 """A bend is the angle between the chords of this many head lengths before and after a point."""
-
-
-def in_micrometres(measurements: Mapping[str, float], um_per_pixel: float) -> dict[str, float]:
-    return {name: value * um_per_pixel ** _POWERS[name] for name, value in measurements.items()}
 
 
 def _second_moments(outline: Points) -> tuple[float, float]:

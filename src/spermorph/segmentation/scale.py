@@ -1,5 +1,6 @@
 """A scale in µm a pixel: reading it as people type it, and checking it against the heads."""
 
+import math
 import re
 import statistics
 import unicodedata
@@ -11,6 +12,9 @@ SCALES = (0.005, 2.0)
 """The least and the greatest scale that is taken. Beyond them a head is under 3 or over 800 pixels long."""
 PLAUSIBLE_HEAD_LENGTHS = (1.5, 15.0)
 """The median head must be this long, in µm. A normal one is 4.1, so only a wrong scale gives a length outside."""
+
+OTHER_MAGNIFICATION = 1.4
+"""Objectives differ by a factor of 1.5 or more, and the usual heads of two fields of one smear by much less."""
 
 _MICROMETRES_IN = {"": 1.0, "μ": 1.0, "μm": 1.0, "um": 1.0, "micron": 1.0, "microns": 1.0, "nm": 0.001}
 _TYPED = re.compile(r"([0-9]*[.,]?[0-9]+(?:e-?[0-9]+)?) ?([a-zμ]*?) ?(?:(?:/|per|a) ?(?:px|pix|pixel))?")
@@ -44,3 +48,8 @@ def require_plausible(um_per_pixel: float, head_lengths: Sequence[float]) -> Non
             f"At a scale of {um_per_pixel:g} µm a pixel the median head, of {pixels:.0f} pixels, would be "
             f"{pixels * um_per_pixel:.2g} µm long, and a real one is about 4. Give these photographs' own scale."
         )
+
+
+def differ(length: float, other: float, factor: float) -> bool:
+    """Whether either of two lengths is more than `factor` times the other."""
+    return abs(math.log(length / other)) > math.log(factor)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from spermorph.lab.records import Field
-from spermorph.segmentation.magnification import OTHER_MAGNIFICATION, differ
+from spermorph.segmentation.scale import OTHER_MAGNIFICATION, differ
 
 
 def of_another_magnification(fields: Iterable[Field]) -> set[int]:
