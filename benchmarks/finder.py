@@ -1,5 +1,6 @@
 """The finder against real outlines, its steadiness, and its speed: python -m benchmarks.finder SCRATCH [SECTION]..."""
 
+import math
 import shutil
 import sys
 from collections import Counter
@@ -147,15 +148,14 @@ def speed(scratch):
 
 
 def memory(scratch):
-    """One photograph of many cells. benchmarks.speed has the memory for many photographs."""
-    image = decode.read(FIELDS[0])
-    large = {
-        "50 megapixels, heads of 200 px": np.tile(real.resized(2.3)(image)[0], (3, 3, 1))[:6144, :8192],
-        "50 megapixels, heads of 88 px": np.tile(image, (6, 7, 1))[:, :8192],
-    }
-    path = scratch / "large.jpg"
-    for name, picture in large.items():
-        path.write_bytes(decode.encode(picture))
+    """Three photographs of 50 megapixels, each a real field side by side with itself."""
+    path = vacant(scratch / "large")
+    path.mkdir()
+    for name, zoom in (("heads of 200 px", 2.3), ("heads of 88 px", 1)):
+        for field in FIELDS[:3]:
+            repeats = math.ceil(7 / zoom)
+            picture = np.tile(real.resized(zoom)(decode.read(field))[0], (repeats, repeats, 1))[:6144, :8192]
+            (path / field.name).write_bytes(decode.encode(picture))
         seconds, peak = measured(sys.executable, "-m", "spermorph", "analyze", path, "--out", vacant(scratch / "out"))
         print(f"{name}: {seconds:.1f} s, {peak:.0f} MB")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import httpx
+import numpy as np
 import psutil
 from support import COMMAND, FIELDS, TINY, put, served
 
@@ -99,7 +100,8 @@ def fields(scratch):
         for path in FIELDS[:count]:
             put(scratch / f"fields-{count}" / path.name, path.read_bytes())
     for path in FIELDS[:4]:
-        large = cv2.resize(decode.read(path), (7905, 6324), interpolation=cv2.INTER_CUBIC)
+        # The heads become 200 px long, which is the most that the finder takes.
+        large = np.tile(cv2.resize(decode.read(path), None, fx=2.3, fy=2.3), (3, 3, 1))[:6144, :8192]
         put(scratch / "fields-large" / path.name, decode.encode(large))
     out = scratch / "out"
     for title, folder in {

@@ -1,7 +1,9 @@
 """`Finder`: from a photograph to outlined and measured cells."""
 
 import math
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,6 +36,9 @@ MAX_CELLS = 2000
 
 _MOST_WORKING_PIXELS = 50_000_000
 """A photograph is not enlarged beyond this, so that its maps fit in memory."""
+_MANY_WORKING_PIXELS = 4_000_000
+_SEARCHING_LARGE = threading.Lock()
+"""The maps and tails of a picture with more pixels than that take half a gigabyte, so threads take turns at them."""
 _MOST_SAMPLED = 12
 _SAMPLE_EVIDENCE = 20
 """A sample's magnification is settled once about this many cells have been seen, in three photographs or more."""
@@ -106,7 +111,9 @@ class Finder:
             return FieldResult(problem=problem)
         if head_length is None and (head_length := self.head_length(image)) is None:
             return FieldResult(problem=overview.reason_for_no_cells())
-        heads, cells = self._outline(image, head_length)
+        is_large = image.shape[0] * image.shape[1] * HEAD_LENGTH**2 > _MANY_WORKING_PIXELS * head_length**2
+        with _SEARCHING_LARGE if is_large else nullcontext():
+            heads, cells = self._outline(image, head_length)
         if not overview.shows_sperm(heads, cells):
             return FieldResult(problem=overview.reason_for_no_cells())
         return FieldResult(problem=refusal.BLURRED) if refusal.is_blurred(heads) else FieldResult(tuple(cells))
