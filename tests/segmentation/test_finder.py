@@ -247,3 +247,9 @@ def test_a_wrong_head_length_or_folder_is_refused(tmp_path):
     (copy / "field.onnx").write_bytes(b"other")
     with pytest.raises(ModelError, match="damaged"):
         load_finder(copy)
+
+
+def test_a_picture_with_more_heads_than_the_limit_gives_none_and_not_the_surest(monkeypatch):
+    monkeypatch.setattr("spermorph.segmentation.finder.MAX_CELLS", 5)
+    result = FINDER.find(field(cells=8)[0], HEAD)
+    assert not result.cells and result.problem

@@ -16,7 +16,7 @@ from spermorph.files import PathLike
 from spermorph.imaging.decode import Image
 from spermorph.imaging.heads import find_head
 from spermorph.segmentation import refusal
-from spermorph.segmentation.cells import CERTAIN, FoundCell, assemble_cells, distinct
+from spermorph.segmentation.cells import CERTAIN, SURE_HEAD, FoundCell, assemble_cells, distinct
 from spermorph.segmentation.flatten import flatten
 from spermorph.segmentation.heads import Candidate, OutlinedHead, find_candidates, outline_heads
 from spermorph.segmentation.magnification import (
@@ -170,7 +170,11 @@ class Finder:
         largest = max(1, math.sqrt(_MOST_WORKING_PIXELS / (image.shape[0] * image.shape[1])))
         flat = flatten(image, min(HEAD_LENGTH / head_length, largest))
         maps = self._networks.field_maps(flat.pixels)
-        candidates = find_candidates(maps, flat.zoom)[:MAX_CELLS]
+        candidates = find_candidates(maps, flat.zoom)
+        # Keeping only the surest heads of such a picture would select its cells, so it gives none.
+        if sum(candidate.confidence >= SURE_HEAD for candidate in candidates) > MAX_CELLS:
+            return [], []
+        candidates = candidates[:MAX_CELLS]
         if pointed_at is not None:
             # A click is seldom on the centre, so the first outline only says where to look again.
             (rough,) = outline_heads(self._networks, image, flat, [Candidate(pointed_at, head_length, CERTAIN)])
