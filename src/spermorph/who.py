@@ -12,6 +12,8 @@ ENOUGH_CELLS = 200
 REFERENCE_LIMIT = 4
 """The lower reference limit of normal forms, in percent."""
 REFERENCE_SHARE = REFERENCE_LIMIT / 100
+NORMAL_HEAD_RATIO = 1.5
+"""The median length of a normal head, divided by its width."""
 MANY_LOOSE_PARTS = 20
 """More loose heads or pinheads than this, per 100 scored cells, are a result of their own."""
 LOOSE_PARTS = (taxonomy.Exclusion.LOOSE_HEAD, taxonomy.Exclusion.PINHEAD)

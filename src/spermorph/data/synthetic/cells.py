@@ -109,7 +109,7 @@ def _head(traits: Traits, rng: np.random.Generator) -> DrawnHead:
     along = np.minimum(along, rng.uniform(0.45, 0.56))
     outline = traits.length * along + 1j * traits.width * circle.imag * girth
     border = traits.acrosome - 0.5 if traits.acrosome else -1.0
-    diameters = [traits.vacuole] * bool(traits.vacuole)
+    diameters = [traits.vacuole] if traits.vacuole else []
     diameters += list(traits.length * rng.lognormal(np.log(0.11), 0.27, traits.small_vacuoles))
     vacuoles = []
     for diameter in diameters:

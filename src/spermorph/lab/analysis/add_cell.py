@@ -24,9 +24,10 @@ def add_cell(sample: Sample, model: Model | None, field: int, x: float, y: float
     """Add the cell at a point, and return the change and the new cell. Without a model it is not ranked."""
     image = sample.photograph(field)
     with sample.reading() as db:
-        searched_at = fields.field(db, field).head_length
-        lengths = [cell.head.length for cell in cells.cells(db) if not cell.set_aside]
-    length = searched_at or statistics.median(lengths or [_USUAL_LENGTH])
+        length = fields.field(db, field).head_length
+        if not length:
+            lengths = [cell.head.length for cell in cells.cells(db) if not cell.set_aside]
+            length = statistics.median(lengths or [_USUAL_LENGTH])
     if not (0 <= x < image.shape[1] and 0 <= y < image.shape[0]):
         raise SampleError("A cell can be added only inside a whole field.")
     cell = cell_at(load_finder(), image, x, y, length)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from spermorph import taxonomy
+from spermorph import taxonomy, who
 from spermorph.imaging.decode import Image
 from spermorph.imaging.framing import Frame, frame
 from spermorph.imaging.heads import Head, find_head
@@ -15,8 +15,6 @@ from spermorph.lab.records import CellPrediction
 from spermorph.lab.store import cells
 from spermorph.lab.store.database import Connection
 from spermorph.parallel import batches
-
-_NORMAL_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def framed(model: Manifest, image: Image, is_crop: bool, head: Head) -> Frame:
 
 def cell_input(model: Model, image: Image, is_crop: bool, head: Head, measurements: Mapping[str, float]) -> CellInput:
     cell = framed(model.manifest, image, is_crop, head)
-    ovalness = measurements.get("ellipticity", 0) / (1 + abs(measurements.get("ratio", 0) - _NORMAL_RATIO))
+    ovalness = measurements.get("ellipticity", 0) / (1 + abs(measurements.get("ratio", 0) - who.NORMAL_HEAD_RATIO))
     return CellInput(cut_views(cell.crop, model.views, cell.head), cell.tail_cut, ovalness)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spermorph import who
 from spermorph.imaging import decode
 from spermorph.imaging.decode import Image
 from spermorph.imaging.heads import Head, find_head
@@ -26,7 +27,6 @@ MOST_CELLS_IN_A_CROP = 2
 _LARGEST_UNSTAINED_CROP = 256
 """In pixels a side. A model may be trained on crops of unstained heads, but a larger such picture is a wet field."""
 _TILE = View("head", 144, 2.7)
-_USUAL_RATIO = 1.5
 
 
 def search_photograph(finder: Finder, image: Image, is_crop: bool, head_length: float | None) -> Search:
@@ -44,7 +44,7 @@ def cell_at(finder: Finder, image: Image, x: float, y: float, head_length: float
     """The cell that a person pointed to. If no head is seen there, it gets a usual head and no measurements."""
     cell = finder.outline_at(image, x, y, head_length)
     if cell is None:
-        return _new_cell(image, FoundCell(Head(x, y, head_length, head_length / _USUAL_RATIO, 0), {}, {}))
+        return _new_cell(image, FoundCell(Head(x, y, head_length, head_length / who.NORMAL_HEAD_RATIO, 0), {}, {}))
     return _new_cell(image, replace(cell, excluded=""))
 
 
