@@ -1,53 +1,106 @@
-"""Each small recipe on both real sets, and the effect of `balance` on a long-tailed subsample.
+"""The small recipes on real and on drawn cells, and the effect of `balance` on a long-tailed subsample.
 
 python -m benchmarks.accuracy RUNS [SECTION...]
 
-Finished runs in RUNS are read and not trained again.
+Finished jobs in RUNS are read and not trained again.
 """
 
 from statistics import fmean
 
+import numpy as np
 from real import DATA
 from support import HUSHEM
 
 import spermorph
-from benchmarks.common import run_sections
+from benchmarks.common import run_sections, trained_folds
+from spermorph import taxonomy
 from spermorph.data.dataset import open_dataset
+from spermorph.evaluation import metrics
+from spermorph.evaluation.paired import paired_tests
+from spermorph.evaluation.results import every_combination, pooled
 from spermorph.files import write_csv
 
-RECIPES = ("quick", "best", "two-stage-small", "fusion-small")
+MHSMA_UNSEEN = 880
+"""The settings for grey heads were chosen by scores on the rows after these."""
 LONG_TAIL = {"Normal": 54, "AmorphousHead": 52, "TaperedHead": 12, "PyriformHead": 5}
+
+
+def describe(name, scores):
+    for label, of in (scores["labels"] or {"": scores}).items():
+        low, high = of["accuracy_interval"]
+        print(
+            f"{name} {label}: accuracy {of['accuracy']:.1%} ({low:.1%} to {high:.1%}), baseline {of['baseline']:.1%}, "
+            f"macro-F1 {of['macro_f1']:.1%}, MCC {of['mcc']:.2f}, calibration error {of['calibration_error']:.3f}"
+        )
 
 
 def train(data, out, recipe, **options):
     scores = spermorph.train(data, out, recipe, **options)
-    others = [f"{name} {of['accuracy']:.1%}" for name, of in scores["combinations"].items() if "@" not in name]
-    print(
-        f"{out.name}: accuracy {scores['accuracy']:.1%} ({scores['accuracy_interval'][0]:.1%} to "
-        f"{scores['accuracy_interval'][1]:.1%}), macro-F1 {scores['macro_f1']:.1%}, calibration error "
-        f"{scores['calibration_error']:.3f}, unfamiliar {scores['unfamiliar']:.1%}; {', '.join(others)}"
-    )
+    describe(out.name, scores)
     return scores
 
 
-def every_recipe(runs, name, data, ablation):
-    for recipe in RECIPES:
-        changes = {"ablation": True} if ablation and recipe == "two-stage-small" else {}
-        train(data, runs / f"{name}-{recipe}", recipe, overrides=changes)
-    for pair in spermorph.compare([runs / f"{name}-{recipe}" for recipe in RECIPES], runs / f"{name}-compared")[
-        "pairs"
-    ]:
+def scored(data, out, recipe, **options):
+    """Print the scores of a recipe and of its parts. Returns their results by name, the recipe's own under ""."""
+    run = trained_folds(data, out, recipe, **options)
+    named = {"": pooled(run), **every_combination(run)}
+    describe(out.name, metrics.headline(named[""]))
+    everyone = "+".join(run.recipe.members)
+    shown = [name for name in named if name and ("@" not in name or name.endswith(f"@{everyone}"))]
+    print("  " + ", ".join(f"{name} {named[name].right.mean():.1%}" for name in shown))
+    return named
+
+
+def print_differences(named):
+    for pair in paired_tests({name: [results] for name, results in named.items()}):
         print("{first} less {second}: {difference:+.1%}, {interval[0]:+.1%} to {interval[1]:+.1%}".format(**pair))
+
+
+def papers(runs, name, data):
+    recipes = ("quick", "two-stage-small", "fusion-small")
+    print_differences({recipe: scored(data, runs / f"{name}-{recipe}", recipe)[""] for recipe in recipes})
+
+
+def splitting(runs):
+    """The same four networks with and without the splitter."""
+    named = scored(HUSHEM, runs / "hushem-unsplit", "two-stage-small", overrides={"ablation": True})
+    print_differences(
+        {name: named[name] for name in ("splitter + ensemble", "ensemble without splitting", "best single network")}
+    )
 
 
 def seeds(runs):
     """A seed assigns the folds too. The teacher `joined` is the network of `quick`."""
-    outs = ("hushem-best", "hushem-best-seed-1", "hushem-best-seed-2")
-    found = [train(HUSHEM, runs / out, "best", seed=seed) for seed, out in enumerate(outs)]
-    for key in ("accuracy", "macro_f1", "calibration_error", "unfamiliar"):
-        print(f"mean {key}: {fmean(scores[key] for scores in found):.4f}")
-    for name in found[0]["combinations"]:
-        print(f"mean of {name}: {fmean(scores['combinations'][name]['accuracy'] for scores in found):.1%}")
+    found = [scored(HUSHEM, runs / f"hushem-best-seed-{seed}", "best", seed=seed) for seed in range(3)]
+    for name in found[0]:
+        print(f"mean of {name or 'the student'}: {fmean(named[name].right.mean() for named in found):.1%}")
+
+
+def mhsma(runs, recipe="quick", folds=5):
+    run = trained_folds(DATA / "MHSMA" / "labels.csv", runs / f"mhsma-{recipe}-{folds}", recipe, folds)
+    describe(f"mhsma-{recipe}", metrics.headline(pooled(run)))
+    describe("  those that guided no choice,", metrics.headline(pooled(run)[pooled(run).rows < MHSMA_UNSEEN]))
+    print("  AUC:", {name: round(of["auc"], 3) for name, of in metrics.per_class(pooled(run)).items()})
+
+
+def drawn(runs):
+    """One split of synthetic cells in 18 classes, with the papers' imbalance. It says nothing about real cells."""
+    data = runs / "synthetic-cells"
+    if not data.exists():
+        spermorph.synth(data)
+    recipes = {name: (name, {}) for name in ("quick", "best", "two-stage-small", "fusion-small")}
+    recipes["measurements"] = ("quick", {"measurements": True})
+    named = {
+        name: scored(data, runs / f"drawn-{name}", recipe, folds=1, overrides=changes)[""]
+        for name, (recipe, changes) in recipes.items()
+    }
+    for name, results in named.items():
+        regions = np.array([taxonomy.REGION_OF.get(label, "") for label in results.classes])[results.truth]
+        recalls = [
+            f"{of} {results.right[regions == of].mean():.1%} of {sum(regions == of)}" for of in taxonomy.REGIONS[:3]
+        ]
+        print(f"{name}: {', '.join(recalls)}")
+    print_differences(named)
 
 
 def rare_classes(runs):
@@ -73,9 +126,12 @@ def rare_classes(runs):
 if __name__ == "__main__":
     run_sections(
         {
-            "hushem": lambda runs: every_recipe(runs, "hushem", HUSHEM, ablation=True),
-            "smids": lambda runs: every_recipe(runs, "smids", DATA / "SMIDS.zip", ablation=False),
+            "hushem": lambda runs: papers(runs, "hushem", HUSHEM),
+            "smids": lambda runs: papers(runs, "smids", DATA / "SMIDS.zip"),
+            "splitting": splitting,
             "seeds": seeds,
+            "mhsma": mhsma,
+            "drawn": drawn,
             "rare": rare_classes,
         }
     )

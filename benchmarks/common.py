@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -58,6 +59,30 @@ def synthetic(scratch, cells=0, fields=0):
     if not folder.exists():
         spermorph.synth(folder, cells, fields, seed=11)
     return folder
+
+
+def trained_folds(data, out, recipe, folds=5, overrides=None, seed=0):
+    """A run with the jobs that `train` scores, and without the deployed fit, the export and the report."""
+    from rich.console import Console
+
+    from spermorph.data.dataset import open_dataset
+    from spermorph.recipes.load import load_recipe
+    from spermorph.runs import Run
+    from spermorph.training.design import design_run
+    from spermorph.training.stages import finish_jobs
+
+    design = design_run(open_dataset(data), load_recipe(recipe, overrides), folds, seed)
+    # Beside any run of `train` under this name, so that the two share their jobs.
+    run = Run(
+        out.with_name(f"{out.name}-folds"), replace(design, splits=tuple(s for s in design.splits if len(s.test)))
+    )
+    if run.recipe.two_stage:
+        # The other candidates for the splitter are needed only for the paper's Table 2.
+        unused = {f"splitter.{name}" for name in run.recipe.members if name != run.recipe.two_stage.splitter}
+        run.members = {name: member for name, member in run.members.items() if name not in unused}
+    run.save()
+    finish_jobs(run, "auto", None, Console(quiet=True))
+    return run
 
 
 def vacant(path):

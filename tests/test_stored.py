@@ -6,10 +6,12 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from support import put, rows
+from support import TINY, put, rows
 
 import spermorph
 from spermorph.criteria.learned import inputs_of
+from spermorph.runs import Run
+from spermorph.training.keys import job_keys
 
 STORED = Path(__file__).with_name("stored")
 
@@ -31,6 +33,17 @@ def test_the_run_gives_its_scores_again(stored):
         assert new["label"] == old["label"] and float(new["confidence"]) == pytest.approx(
             float(old["confidence"]), abs=1e-3
         )
+
+
+def test_the_runs_jobs_keep_their_keys_so_that_it_can_resume_and_teach(stored):
+    run = Run.open(stored / "run")
+    assert job_keys(run.design) == run.design.jobs
+    data, seeds = stored / run.dataset.source, {"folds": 1, "training_seed": run.design.training_seed}
+    (stored / "run" / "metrics.json").unlink()
+    assert spermorph.train(data, stored / "run", stored / "run", **seeds)["n"] == len(run.split().test)
+    recipe = put(stored / "student.toml", TINY + '[members.unused]\n[student]\nepochs = 1\ndistil = "augmented"\n')
+    spermorph.train(data, stored / "student", recipe, overrides={"teacher": str(stored / "run")}, **seeds)
+    assert len(list((stored / "student" / "jobs").glob("[!.]*"))) == 2
 
 
 def test_the_model_gives_its_answers_again(stored):

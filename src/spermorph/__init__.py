@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from spermorph.errors import SpermorphError
 
 if TYPE_CHECKING:
-    from spermorph.data.scan import inspect as inspect
     from spermorph.data.synthetic.sets import synth as synth
     from spermorph.evaluation.agreement import agreement as agreement
     from spermorph.evaluation.compare import compare as compare
     from spermorph.evaluation.evaluate import evaluate as evaluate
+    from spermorph.evaluation.inspection import inspect as inspect
+    from spermorph.evaluation.notebook import open_report as open_report
     from spermorph.inference.explain import explain as explain
     from spermorph.inference.model import load_model as load_model
     from spermorph.lab.adaptation.adapt import adapt as adapt
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
-    "inspect": "data.scan",
+    "inspect": "evaluation.inspection",
     "synth": "data.synthetic.sets",
     "demo": "training.demo",
     "train": "training.train",
@@ -47,6 +48,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "agreement": "evaluation.agreement",
     "compare": "evaluation.compare",
+    "open_report": "evaluation.notebook",
     "load_model": "inference.model",
     "explain": "inference.explain",
     "analyze": "lab.analysis.analyze",

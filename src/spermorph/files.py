@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,12 +20,30 @@ from spermorph.errors import SpermorphError
 PathLike = str | os.PathLike[str]
 
 _PARTIAL = ".partial"
+_LONGEST_NAME = 60
 # The file that marks a run, a model or a sample, and the tables that such a folder keeps.
 _KEPT = {
-    "run.json": ("run.json", "metrics.json", "predictions.csv"),
+    "run.json": ("run.json", "metrics.json", "predictions.csv", "folds.csv"),
     "manifest.json": ("manifest.json",),
     "sample.sqlite": ("cells.csv", "report.json", "report.fhir.json"),
 }
+
+
+def as_path(given: object, what: str, wanted: str = "a path") -> Path:
+    """A caller's argument as a path, with a plain refusal of any other type."""
+    if not isinstance(given, str | os.PathLike):
+        raise SpermorphError(f"The {what} must be {wanted}, not {type(given).__name__}.")
+    return Path(given)
+
+
+def file_names(titles: Iterable[str]) -> list[str]:
+    """A name for each title that any system allows, and that no other of them has in any letter case."""
+    names: list[str] = []
+    for title in titles:
+        stem = re.sub(r"[^a-z0-9]+", "-", title.lower())[:_LONGEST_NAME].strip("-") or "unnamed"
+        numbered = (f"{stem}-{number}" for number in range(2, len(names) + 2))
+        names.append(next(name for name in (stem, *numbered) if name not in names))
+    return names
 
 
 def _beside(path: Path) -> Path:

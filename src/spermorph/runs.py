@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -12,19 +12,20 @@ import numpy as np
 from spermorph import __version__
 from spermorph.data.dataset import Dataset
 from spermorph.data.folds import FINAL, Rows, Split
-from spermorph.data.items import Item
+from spermorph.data.items import Item, Vote
 from spermorph.ensemble import methods
-from spermorph.ensemble.calibration import Arrays, Floats
-from spermorph.ensemble.classifiers import FeatureClassifier
-from spermorph.ensemble.combination import Ask, Combination
+from spermorph.ensemble.calibration import Arrays
+from spermorph.ensemble.classifiers import MEASUREMENT_FOREST, FeatureClassifier
+from spermorph.ensemble.combination import Ask, Combination, Decision, decide
 from spermorph.ensemble.fusion import fusion_classifiers
 from spermorph.errors import RunError
-from spermorph.files import PathLike, atomic_folder, read_arrays, read_json, value_hash, write_json
+from spermorph.files import PathLike, as_path, atomic_folder, file_names, read_arrays, read_json, value_hash, write_json
 from spermorph.imaging.views import View
-from spermorph.recipes.members import STUDENT, Member, members
+from spermorph.labels import Floats, Indices, LabelScheme, SeveralLabels
+from spermorph.recipes.members import FINDER, MEASUREMENTS, STUDENT, Member, members, role_name
 from spermorph.recipes.schema import Recipe
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "run.json"
 
 
@@ -42,6 +43,10 @@ class Design:
     unreadable: dict[str, str]
     head_lengths: float
     """How many head lengths wide the median crop is."""
+    training_seed: int
+    """Fixes the networks' draws. `seed` fixes the folds, and these too unless the user parts them."""
+    sources: dict[str, str]
+    """The hash of each file of weights and each backbone of the user's, by its name in the recipe."""
 
     def folds_hash(self) -> str:
         """Equal for runs that score the same images, with the same labels, in the same folds."""
@@ -54,6 +59,9 @@ class Design:
             "spermorph": __version__,
             "recipe": self.recipe.model_dump(),
             "seed": self.seed,
+            "training_seed": self.training_seed,
+            "sources": self.sources,
+            "several_labels": asdict(self.dataset.several_labels) if self.dataset.several_labels else None,
             "source": str(self.dataset.source),
             "notes": self.dataset.notes,
             "unreadable": self.unreadable,
@@ -67,10 +75,16 @@ class Design:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        """Format 1 has no `several_labels`, `training_seed` or `sources`, and its items end before their votes."""
+        items = tuple(
+            replace(item := Item(*row), votes=tuple(Vote(*vote) for vote in item.votes)) for row in stored["items"]
+        )
+        labels = stored.get("several_labels")
+        several = SeveralLabels(tuple(labels["classes"]), labels["unlabelled"]) if labels else None
         return cls(
             Recipe.model_validate(stored["recipe"]),
             stored["seed"],
-            Dataset(Path(stored["source"]), tuple(Item(*row) for row in stored["items"]), tuple(stored["notes"])),
+            Dataset(Path(stored["source"]), items, tuple(stored["notes"]), several),
             tuple(stored["hashes"]),
             np.array(stored["groups"], np.intp),
             tuple(
@@ -80,6 +94,8 @@ class Design:
             stored["jobs"],
             stored["unreadable"],
             stored["head_lengths"],
+            stored.get("training_seed", stored["seed"]),
+            stored.get("sources", {}),
         )
 
 
@@ -89,14 +105,17 @@ class Run:
     def __init__(self, path: Path, design: Design) -> None:
         self.path, self.design = path, design
         self.recipe, self.dataset, self.classes = design.recipe, design.dataset, design.dataset.classes
-        self.labels: Rows = np.array([self.classes.index(item.label) for item in self.dataset.items], np.intp)
+        self.scheme = design.dataset.scheme
+        self.labels = self.scheme.encode(item.label for item in self.dataset.items)
         self.views = path / "views"
         self.model = path / "model"
+        self.steps = path / "splits"
+        self.measurements = path / "measurements.npz"
         self._offered: dict[str, dict[str, Combination]] = {}
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
-        record = Path(path) / RECORD
+        record = as_path(path, "run") / RECORD
         if not record.is_file():
             raise RunError(f"{path} is not a run: it has no {RECORD}. Give the folder that train's --out named.")
         try:
@@ -112,7 +131,7 @@ class Run:
 
     @cached_property
     def members(self) -> dict[str, Member]:
-        return {member.name: member for member in members(self.recipe, self.classes)}
+        return {member.name: member for member in members(self.recipe, self.classes, self.dataset.stains)}
 
     @property
     def wanted_views(self) -> set[View]:
@@ -120,13 +139,39 @@ class Run:
 
     @cached_property
     def classifiers(self) -> dict[str, FeatureClassifier]:
+        if self.recipe.measurements:
+            return {MEASUREMENTS: MEASUREMENT_FOREST}
         fusion = self.recipe.fusion
         return {c.name: c for c in fusion_classifiers(fusion, list(self.recipe.members))} if fusion else {}
 
-    def outputs_of(self, member: Member) -> Rows:
-        """Each image's true output of a member, or -1 where its class is none of the member's."""
-        output = {name: index for index, group in enumerate(member.groups) for name in group}
-        return np.array([output.get(name, -1) for name in self.classes], np.intp)[self.labels]
+    def shown_to(self, member: Member, rows: Rows) -> tuple[LabelScheme, Rows, Indices]:
+        """A member's own label scheme, those of the rows that it is shown, and their true answers in that scheme."""
+        rows = self._of_stain(rows, member.stain)
+        groups = [[self.classes.index(name) for name in group] for group in member.groups]
+        scheme, known, answers = self.scheme.grouped(groups, self.labels[rows])
+        return scheme, rows[known], answers
+
+    def _of_stain(self, rows: Rows, stain: str) -> Rows:
+        return rows[np.array([self.dataset.items[row].stain == stain for row in rows], bool)] if stain else rows
+
+    @cached_property
+    def by_stain(self) -> dict[str, "Run"]:
+        """For each stain with a student of its own, the run as if it had only that stain's images and that student.
+
+        It is calibrated, scored and exported as any run is. It is never saved.
+        """
+        runs = {}
+        stains = [member.stain for member in self.members.values() if member.stain]
+        for stain, folder in zip(stains, file_names(stains), strict=True):
+            splits = tuple(
+                Split(split.name, *(self._of_stain(rows, stain) for rows in (split.train, split.tune, split.test)))
+                for split in self.design.splits
+            )
+            jobs = {name: keys | {STUDENT: keys[role_name(STUDENT, stain)]} for name, keys in self.design.jobs.items()}
+            recipe = self.recipe.model_copy(update={"student_per_stain": False, "name": f"{self.recipe.name}-{stain}"})
+            run = runs[stain] = Run(self.path, replace(self.design, recipe=recipe, splits=splits, jobs=jobs))
+            run.steps, run.model = self.steps / "stains" / folder, self.path / "stain-models" / folder
+        return runs
 
     @property
     def folds(self) -> list[Split]:
@@ -144,7 +189,7 @@ class Run:
 
     def step(self, split: Split, name: str) -> Path:
         """Where a step that follows a split's networks, such as the feature classifiers, keeps its arrays."""
-        return self.path / "splits" / split.name / f"{name}.npz"
+        return self.steps / split.name / f"{name}.npz"
 
     def adopt_jobs(self, others: list[Path]) -> None:
         """Take finished jobs with the same keys from other runs. Hard links cost no space."""
@@ -176,6 +221,12 @@ class Run:
         """A member's `logits` or `features` for every image."""
         return np.load(self.finished(self.job(split, member) / f"{name}.npy"))  # type: ignore[no-any-return]
 
+    def features(self, split: Split, source: str) -> Floats:
+        """Every image's features, from a member or from the finder."""
+        if source == FINDER and self.recipe.measurements:
+            return read_arrays(self.finished(self.measurements))["values"]
+        return self.output(split, source, "features")
+
     def arrays(self, split: Split, step: str) -> Arrays:
         return read_arrays(self.finished(self.step(split, step)))
 
@@ -186,8 +237,14 @@ class Run:
         return lambda name, rows: logits(name)[rows]
 
     def tuner(self, split: Split) -> methods.Tuner:
-        counts = np.bincount(self.labels[split.train], minlength=len(self.classes))
-        return methods.Tuner(self.ask(split), self.classes, counts, split.tune, self.labels[split.tune])
+        counts = self.scheme.indicators(self.labels[split.train]).sum(axis=0).astype(np.intp)
+        # The fusion paper's equation 12 sums raw probabilities. An SVM has only margins, so it is always scaled.
+        raw = [*self.members, *(name for name, one in self.classifiers.items() if one.kind != "svm")]
+        uncalibrated = raw if self.recipe.protocol == "paper" else ()
+        return methods.Tuner(self.ask(split), self.scheme, counts, split.tune, self.labels[split.tune], uncalibrated)
+
+    def decide(self, split: Split, combination: Combination, rows: Rows) -> Decision:
+        return decide(combination, self.scheme, self.ask(split), rows)
 
     def offered(self, split: Split) -> dict[str, Combination]:
         if split.name not in self._offered:
@@ -206,9 +263,18 @@ class Run:
         merits = {name: np.sum([t.merit(found[name]) for t, found in judges], axis=0) for name in self.offered(split)}
         return max(merits, key=lambda name: tuple(merits[name]))
 
+    def teachers(self, split: Split) -> Combination:
+        """The members' combination on a split, which is what its students learn from."""
+        return self.offered(split)[self.choice(split)]
+
+    def behind(self, combination: Combination) -> tuple[list[FeatureClassifier], list[Member]]:
+        """The feature classifiers and the networks that a combination needs."""
+        classifiers = [self.classifiers[voter] for voter in combination.voters if voter not in self.members]
+        needed = {*combination.voters, *(member for classifier in classifiers for member in classifier.members)}
+        return classifiers, [member for member in self.members.values() if member.name in needed]
+
     def deployed(self, split: Split) -> tuple[str, Combination]:
         """What the recipe answers with on a split: its student if it has one."""
         if self.recipe.student:
             return STUDENT, methods.student(self.recipe, self.tuner(split))
-        name = self.choice(split)
-        return name, self.offered(split)[name]
+        return self.choice(split), self.teachers(split)

@@ -66,7 +66,7 @@ def test_a_layout_with_two_readings_is_refused():
 
 
 @given(
-    st.lists(st.text("abé,;\"' x", min_size=1).map(lambda text: f"f{text}.png"), min_size=1, max_size=5),
+    st.lists(st.text("abé,;\"' x", min_size=1).map(lambda text: f"f{text}.png"), min_size=1, max_size=5, unique=True),
     st.sampled_from(",;\t"),
     st.sampled_from(["", "\ufeff", "My cells\n\n"]),
     st.sampled_from([str.upper, str.title, str]),

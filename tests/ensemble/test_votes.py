@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from spermorph.ensemble.combination import Branch, Combination, Voter, decide
 from spermorph.ensemble.votes import ranked_vote
+from spermorph.labels import numbered
 
 
 def literal(ballots, reference):
@@ -65,7 +66,7 @@ def test_routing_asks_only_the_branches_that_a_cell_needs(routing, labels, asked
         Branch(name=n, classes=c, shares=[0.5, 0.5], voters=[Voter(name=n)]) for n, c in (("a", [0, 1]), ("b", [2, 3]))
     ]
     combination = Combination(branches=branches, splitter=Voter(name="split"), vote="ranked", routing=routing)
-    decision = decide(combination, ask, np.arange(2))
+    decision = decide(combination, numbered(4), ask, np.arange(2))
     assert decision.labels.tolist() == labels and heard == {"split": [0, 1]} | asked
     assert decision.probabilities.sum(axis=1) == pytest.approx(1)
 
@@ -74,7 +75,7 @@ def test_favouring_rare_defects_moves_no_cell_into_or_out_of_normal():
     logits = np.random.default_rng(0).normal(size=(500, 3))
     plain = Combination(branches=[Branch(name="all", classes=[0, 1, 2], shares=[1 / 3] * 3, voters=[Voter(name="n")])])
     before, after = (
-        decide(one, lambda _, rows: logits[rows], np.arange(500)).labels
+        decide(one, numbered(3), lambda _, rows: logits[rows], np.arange(500)).labels
         for one in (plain, plain.model_copy(update={"boosts": {1: 1.0, 2: 5.0}}))
     )
     assert np.array_equal(before == 0, after == 0) and np.sum(after == 2) > np.sum(before == 2)

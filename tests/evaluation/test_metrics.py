@@ -9,6 +9,7 @@ from spermorph.data.dataset import Dataset
 from spermorph.data.items import Item
 from spermorph.evaluation import metrics, statistics
 from spermorph.evaluation.results import Results
+from spermorph.labels import OneClass
 
 CLASSES = ("Normal", "Abnormal", "NotSperm")
 
@@ -18,7 +19,16 @@ def results(truth, labels, groups=None):
     dataset = Dataset(Path(), tuple(Item("", CLASSES[index]) for index in truth))
     groups = rows if groups is None else np.array(groups)
     return Results(
-        dataset, CLASSES, rows, truth, labels, 0.1 + 0.7 * np.eye(3)[labels], rows.astype(str), groups, rows, "nested"
+        dataset,
+        OneClass(CLASSES),
+        rows,
+        truth,
+        labels,
+        0.1 + 0.7 * np.eye(3)[labels],
+        rows.astype(str),
+        groups,
+        rows,
+        "nested",
     )
 
 

@@ -14,7 +14,6 @@ from spermorph.data.dataset import open_dataset
 from spermorph.errors import ModelError
 from spermorph.imaging import decode
 from spermorph.imaging.heads import find_head
-from spermorph.imaging.views import cut_views
 from spermorph.inference.explain import heat_map, hidden
 from spermorph.inference.manifest import seal, verified_manifest
 from spermorph.inference.model import BUNDLED, UNFAMILIAR, bundled_models
@@ -145,7 +144,7 @@ def test_hiding_the_hottest_part_costs_more_than_hiding_a_random_part():
             for at in (hottest, *elsewhere)
         ]
         decision = model.answer(
-            [cut_views(one, model.views, head) for one in (image, *(hidden(image, s) for s in spots))]
+            [model.prepare(one, head) for one in (image, *(hidden(image, s) for s in spots))]
         ).decision
         plain, hot, *others = decision.probabilities[:, decision.labels[0]]
         losses.append((plain - hot, plain - np.mean(others)))

@@ -32,7 +32,7 @@ def test_categories_that_miss_or_repeat_a_class_name_it(listed, fault):
 def test_overrides_reach_every_network_or_one():
     recipe = load_recipe("best", parse_overrides(["epochs=2", "members.joined.size=48", "balance=0.5"]))
     assert {(net.epochs, net.min_steps) for net in (*recipe.members.values(), recipe.student)} == {(2, 0)}
-    assert ([net.size for net in recipe.members.values()], recipe.balance) == ([64, 48, 64], 0.5)
+    assert ([net.size for net in recipe.members.values()], recipe.balance) == ([48, 64, 64], 0.5)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 PYTHONPATH=tests python tests/stored/make.py tests/stored/format-N run|sample|adapted
 """
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -12,15 +13,27 @@ from support import TINY, field, labelled_folder, put
 
 import spermorph
 from spermorph.criteria.learned import inputs_of
-from spermorph.files import read_json, require_vacant, write_json
+from spermorph.files import read_json, require_vacant, write_csv, write_json
 from spermorph.imaging.decode import encode, shrunk
 
 
 def make_run(folder, scratch):
-    crops = labelled_folder(folder / "crops", {"Normal": 5, "DoubleHead": 5})
+    """It has several labels a cell, three annotators and a training seed of its own."""
+    crops = labelled_folder(folder / "crops", {"Normal": 4, "DoubleHead": 4, "ShortTail": 4})
+    votes = [
+        [path.relative_to(crops).as_posix(), path.parent.name.replace("Short", also), annotator]
+        for path in sorted(crops.rglob("*.png"))
+        for annotator, also in (("a", "ThickNeck+Short"), ("b", "ThickNeck+Short"), ("c", "Short"))
+    ]
+    write_csv(crops / "labels.csv", ["path", "label", "annotator"], votes)
     recipe = put(scratch / "tiny.toml", TINY + "[members.net]\ndrop_stages = 2\n")
-    spermorph.train(crops, folder / "run", recipe, folds=1)
-    write_json(folder / "run" / "run.json", read_json(folder / "run" / "run.json") | {"source": "crops"})
+    spermorph.train(crops / "labels.csv", folder / "run", recipe, folds=1, training_seed=1)
+    # The report is rebuilt from the rest, and is most of the folder's size.
+    for name in ("figures", "tables"):
+        shutil.rmtree(folder / "run" / name)
+    for name in ("report.html", "report.tex", "methods.tex", "methods.txt", ".contents.json"):
+        (folder / "run" / name).unlink()
+    write_json(folder / "run" / "run.json", read_json(folder / "run" / "run.json") | {"source": "crops/labels.csv"})
 
 
 def make_sample(folder, scratch):

@@ -1,4 +1,4 @@
-"""Each of the papers' seven architectures through every phase, export and prediction, with random weights."""
+"""The papers' seven architectures, and best-large, through training, export and prediction, with random weights."""
 
 import os
 import shutil
@@ -30,4 +30,22 @@ def test_a_full_size_network(backbone, tmp_path, monkeypatch):
     assert [cell.confidence for cell in predicted] == pytest.approx(
         [float(row["confidence"]) for row in evaluated], abs=1e-3
     )
+    shutil.rmtree(tmp_path / "run")
+
+
+def test_best_large_teaches_a_student_for_each_stain(tmp_path, monkeypatch):
+    monkeypatch.setattr("spermorph.training.loop.CHECKPOINT_SECONDS", float("inf"))
+    for seed, stain in enumerate(("Beslab", "GBL")):
+        labelled_folder(tmp_path / "data" / stain, {"Normal": 2, "DoubleHead": 2}, seed, stain)
+    short = {"weights": "random", "epochs": 1, "batch": 2, "epoch_length": 0.1, "flips": False}
+    spermorph.train(tmp_path / "data", tmp_path / "run", "best-large", folds=1, overrides=short)
+    evaluated = rows(tmp_path / "run" / "predictions.csv")
+    paths = [tmp_path / "data" / row["path"] for row in evaluated]
+    assert [cell.confidence for cell in spermorph.load_model(tmp_path / "run").predict(paths)] == pytest.approx(
+        [float(row["confidence"]) for row in evaluated], abs=1e-3
+    )
+    for stain in ("beslab", "gbl"):
+        assert all(
+            cell.label for cell in spermorph.load_model(tmp_path / "run" / "stain-models" / stain).predict(paths)
+        )
     shutil.rmtree(tmp_path / "run")

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
+from scipy.special import softmax
 from support import TINY, put, rows
 
 import spermorph
@@ -12,10 +14,15 @@ from spermorph.data.dataset import Dataset
 from spermorph.evaluation.published import beside_published
 from spermorph.evaluation.results import every_combination, pooled
 from spermorph.runs import Run
+from spermorph.training import hardware
+from spermorph.training.augment import augment_views
+from spermorph.training.distil import Teachers
 from spermorph.training.jobs import training_targets
+from spermorph.training.pixels import Pixels, cut_all
 
 SHORT = TINY.replace(
-    "epochs = 6", 'epochs = 12\naugment = "mild"\nclassifier_lr = 3e-2\nmin_steps = 0\ncheckpointing = false'
+    "epochs = 6",
+    'epochs = 12\naugment = "mild"\nclassifier_lr = 3e-2\nmin_steps = 0\nflips = false\ncheckpointing = false',
 )
 RECIPES = {
     "two-stage": f"""extends = "two-stage-small"
@@ -70,9 +77,8 @@ def test_the_exported_fold_gives_the_labels_that_were_evaluated(home, name):
 
 def test_the_reports_have_the_papers_tables(home):
     assert all(name in tables_of(home / "two-stage") for name in ("Tables 2 and 3", "Table 4", "Table 5"))
-    assert all(
-        f"Figure {number}" in (home / "two-stage" / "report.html").read_text(encoding="utf-8") for number in (3, 4)
-    )
+    page = (home / "two-stage" / "report.html").read_text(encoding="utf-8")
+    assert "Figure 4" in page and "Figure 3" not in page
     assert all(f"Table {number}" in tables_of(home / "fusion") for number in range(2, 10))
 
 
@@ -112,6 +118,30 @@ def test_any_run_can_teach_a_student_without_training_again(home):
         spermorph.train(
             home / "data", home / "leak", recipe, folds=1, seed=1, overrides={"teacher": str(home / "two-stage")}
         )
+
+
+@pytest.mark.parametrize("teacher", RECIPES)
+def test_live_teachers_answer_about_plain_pictures_as_their_stored_outputs_do(home, teacher, tmp_path, monkeypatch):
+    monkeypatch.setattr(hardware, "fast_dtype", lambda device: torch.float32)
+    run, cpu = Run.open(home / teacher), torch.device("cpu")
+    split = run.split()
+    cut_all(run.dataset, run.design.hashes, run.wanted_views, tmp_path)
+    teachers = Teachers(run, split, cpu)
+    pixels = dict(
+        zip(teachers.views, Pixels(tmp_path, teachers.views, cpu).of(teachers.views, split.tune), strict=True)
+    )
+    live = teachers.probabilities(split.tune, augment_views(pixels, "none", torch.Generator()))
+    assert live == pytest.approx(run.decide(split, run.teachers(split), split.tune).probabilities, abs=0.02)
+
+
+def test_the_papers_soft_vote_is_the_sum_of_raw_probabilities(home):
+    stored = Run.open(home / "fusion")
+    run = Run(stored.path, replace(stored.design, recipe=stored.recipe.model_copy(update={"protocol": "paper"})))
+    split, everyone = run.split(), np.arange(len(run.labels))
+    raw = sum(softmax(run.output(split, name), axis=1) for name in "ab").argmax(axis=1)
+    assert np.array_equal(run.decide(split, run.offered(split)["a+b"], everyone).labels, raw)
+    assert [voter.temperature for voter in run.offered(split)["a+b"].branches[0].voters] == [1, 1]
+    assert 1 not in [voter.temperature for voter in stored.offered(split)["a+b"].branches[0].voters]
 
 
 def test_compare_pairs_runs_and_refuses_other_folds(home, run):

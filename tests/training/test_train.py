@@ -118,7 +118,7 @@ def test_weights_that_cannot_be_had_name_the_remedy(crops, tmp_path, monkeypatch
 
 def test_auto_adds_and_enlarges_the_whole_view_where_tails_show(crops):
     members = design_run(open_dataset(crops), load_recipe("best"), 1, 0).recipe.members
-    assert (members["resnet"].view, members["joined"].whole_size) == ("both", 96)
+    assert (members["convnext"].view, members["joined"].whole_size) == ("both", 96)
 
 
 @pytest.mark.parametrize(
@@ -126,13 +126,17 @@ def test_auto_adds_and_enlarges_the_whole_view_where_tails_show(crops):
     [({}, "wide"), ({"epochs": 40}, "wide"), ({"epochs": 39}, "stain"), ({"augment": "mild"}, "mild")],
 )
 def test_auto_augments_widely_only_over_many_epochs(crops, overrides, style):
-    recipe = design_run(open_dataset(crops), load_recipe("best", overrides), 1, 0).recipe
-    assert recipe.members["resnet"].augment == recipe.student.augment == style
+    recipe = design_run(open_dataset(crops), load_recipe("best", {"augment": "auto"} | overrides), 1, 0).recipe
+    assert recipe.members["joined"].augment == recipe.student.augment == style
 
 
-def test_best_shares_a_teacher_with_quick(crops):
-    best, quick = (design_run(open_dataset(crops), load_recipe(name), 1, 0).jobs["1"] for name in ("best", "quick"))
-    assert best["joined"] == quick["joined"]
+def test_best_shares_its_teachers_with_quick_and_fusion_small(crops):
+    best, quick, fusion = (
+        design_run(open_dataset(crops), load_recipe(name), 1, 0).jobs["1"] for name in ("best", "quick", "fusion-small")
+    )
+    assert best == quick | {name: fusion[name] for name in ("efficientnetv2", "convnext")} | {
+        "student": best["student"]
+    }
 
 
 def test_a_run_that_this_machine_cannot_finish_is_warned_of(crops, tmp_path):

@@ -26,10 +26,21 @@ def finish(failures: Mapping[str, str]) -> None:
         raise typer.Exit(1)
 
 
+def against_baseline(scores: Mapping[str, Any]) -> str:
+    warning = ", which is no worse" if scores["accuracy"] <= scores["baseline"] else ""
+    return f"baseline {scores['baseline']:.1%}{warning}"
+
+
 def print_scores(scores: Mapping[str, Any], folder: Path) -> None:
-    low, high = scores["accuracy_interval"]
+    def accuracy(of: Mapping[str, Any]) -> str:
+        low, high = of["accuracy_interval"]
+        return f"{of['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}; {against_baseline(of)})"
+
+    for name, of_label in scores["labels"].items():
+        typer.echo(f"{name}: accuracy {accuracy(of_label)}")
+    name = "All labels right" if scores["labels"] else "Accuracy"
     typer.echo(
-        f"Accuracy {scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}), macro-F1 {scores['macro_f1']:.1%}, "
+        f"{name} {accuracy(scores)}, macro-F1 {scores['macro_f1']:.1%}, "
         f"on {scores['n']:,} {'synthetic ' * scores['synthetic']}images, grouped by {scores['grouped_by']}."
     )
     if scores["synthetic"]:

@@ -2,13 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import spermorph
 from spermorph.cli.laboratory import print_report
-from spermorph.cli.output import Data, OutFolder, finish, print_scores
+from spermorph.cli.output import Data, OutFolder, against_baseline, finish, print_scores
 
 app = typer.Typer()
 
@@ -47,7 +47,8 @@ def inspect(
         typer.echo(json.dumps(found, indent=1))
         finish(found["unreadable"])
         return
-    lines = [f"{found['n']:,} {'synthetic ' * found['synthetic']}images in {len(found['classes'])} classes"]
+    kinds = "with any of {} labels" if found["several_labels"] else "in {} classes"
+    lines = [f"{found['n']:,} {'synthetic ' * found['synthetic']}images {kinds.format(len(found['classes']))}"]
     lines += [f"  {name:<20} {count:>7,}" for name, count in found["classes"].items()]
     lines += [
         "{}: {min} to {max} px, median {median}".format(side.title(), **found[side]) for side in ("width", "height")
@@ -55,6 +56,7 @@ def inspect(
     lines.append(f"Patients: {found['patients'] or 'not named, so folds are by image'}")
     for key in filter(found.get, ("stains", "folds")):
         lines.append(f"{key.title()}: " + ", ".join(f"{name} ({count:,})" for name, count in found[key].items()))
+    lines += _annotators(found["annotators"]) if found["annotators"] else []
     lines.append(f"Groups with equal pixels: {len(found['duplicates'])}, each kept on one side of every split")
     lines += ["  " + " = ".join(group) for group in found["duplicates"][:_LISTED]]
     lines.append(f"Groups with conflicting labels: {len(found['conflicts'])}")
@@ -68,6 +70,21 @@ def inspect(
     finish(found["unreadable"])
 
 
+def _annotators(found: dict[str, Any]) -> list[str]:
+    lines = [f"Annotators: {', '.join(found['names']) or 'not named'}"]
+    if found["unanimous"] is not None:
+        lines.append(f"  All agree on {found['unanimous']:.1%} of the images that several saw")
+    for pair in found["pairs"]:
+        kappa = (
+            ""
+            if pair["kappa"] is None
+            else ", kappa {:.2f} ({:.2f} to {:.2f})".format(pair["kappa"], *pair["interval"])
+        )
+        about = f", {pair['label']}" * bool(pair["label"])
+        lines.append(f"  {pair['first']} and {pair['second']}{about}: {pair['agreed']:.1%} of {pair['n']:,}{kappa}")
+    return lines
+
+
 @app.command()
 def train(
     data: Data,
@@ -75,7 +92,8 @@ def train(
     recipe: Annotated[
         str,
         typer.Option(
-            metavar="NAME|FILE", help="quick, best, two-stage, two-stage-small, fusion, fusion-small or a file."
+            metavar="NAME|FILE",
+            help="quick, best, best-large, two-stage, two-stage-small, fusion, fusion-small, a file or a run.",
         ),
     ] = "quick",
     folds: Annotated[int, typer.Option(metavar="N", help="1 makes a single split. The data's own folds are kept.")] = 5,
@@ -83,11 +101,15 @@ def train(
     seed: Seed = 0,
     device: Annotated[str, typer.Option(metavar="D", help="auto, cpu, cuda (all GPUs), cuda:N or mps.")] = "auto",
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run the jobs on.")] = None,
+    training_seed: Annotated[
+        int | None, typer.Option(metavar="S", help="Other draws for the networks, on the same folds. [default: --seed]")
+    ] = None,
 ) -> None:
     """Cross-validate a recipe, then leave a report and a deployable model."""
     from spermorph.recipes.load import parse_overrides
 
-    scores = spermorph.train(data, out, recipe, folds, parse_overrides(changes or []), seed, device, cluster)
+    overrides = parse_overrides(changes or [])
+    scores = spermorph.train(data, out, recipe, folds, overrides, seed, device, cluster, training_seed=training_seed)
     print_scores(scores, out)
     typer.echo(f"Model: {out / 'model'}")
     finish(scores["unreadable"])
@@ -108,12 +130,16 @@ def evaluate(
 
 
 @app.command()
-def compare(runs: Annotated[list[Path], typer.Argument(metavar="RUN RUN...")], out: OutFolder) -> None:
-    """Compare runs that have the same folds."""
+def compare(runs: Annotated[list[Path], typer.Argument(metavar="RUN RUN|CSV...")], out: OutFolder) -> None:
+    """Compare runs that have the same folds, and predictions made elsewhere on them."""
     comparison = spermorph.compare(runs, out)
     for name, scores in comparison["runs"].items():
         caveats = " (synthetic)" * scores["synthetic"] + " (paper protocol)" * (scores["protocol"] == "paper")
-        typer.echo(f"{name}: accuracy {scores['accuracy']:.1%}, macro-F1 {scores['macro_f1']:.1%}{caveats}")
+        what = "all labels right" if scores["labels"] else "accuracy"
+        accuracy = f"{what} {scores['accuracy']:.1%} ({against_baseline(scores)})"
+        typer.echo(f"{name}: {accuracy}, macro-F1 {scores['macro_f1']:.1%}{caveats}")
+    for name, seeds in comparison["seeds"].items():
+        typer.echo("{}: mean {mean:.1%}, standard deviation {deviation:.1%}".format(name, **seeds["accuracy"]))
     typer.echo(f"Report: {out / 'report.html'}")
 
 
@@ -122,6 +148,7 @@ def export(
     run: Annotated[Path, typer.Argument(metavar="RUN")],
     out: OutFolder,
     fold: Annotated[str | None, typer.Option(metavar="K", help="[default: the deployed fit]")] = None,
+    stain: Annotated[str | None, typer.Option(metavar="NAME", help="That stain's own student.")] = None,
 ) -> None:
     """Write one fold's networks as a model."""
-    typer.echo(f"Model: {spermorph.export(run, out, fold)}")
+    typer.echo(f"Model: {spermorph.export(run, out, fold, stain)}")

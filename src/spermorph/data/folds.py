@@ -94,6 +94,17 @@ def make_splits(
     return splits + ([split(FINAL, np.zeros(len(items), bool))] if len(splits) > 1 else []), notes
 
 
+def without_ties(split: Split, items: Sequence[Item], still_train: bool) -> Split:
+    """An image on which the annotators are tied has no right answer. It can only be learned from, as a soft target."""
+    tied = np.array([item.tied for item in items])
+    train, tune, test = (rows[~tied[rows]] for rows in (split.train, split.tune, split.test))
+    if not (len(train) and len(tune) and (len(test) or split.name == FINAL)):
+        raise DataError(
+            f"Too few images of fold {split.name} have a majority of their annotators. Add images or votes."
+        )
+    return Split(split.name, split.train if still_train else train, tune, test)
+
+
 _Parts = tuple[dict[str, NDArray[np.bool_]], NDArray[np.bool_], list[str]]
 
 

@@ -1,4 +1,4 @@
-"""The rows of a CSV file, as a spreadsheet or a person saves it."""
+"""The rows of a CSV file, as a spreadsheet or a person saves it, or of a DataFrame."""
 
 import csv
 import io
@@ -7,12 +7,29 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 from spermorph.errors import DataError
 
 MAX_TABLE_BYTES = 200_000_000
 
 Records = list[tuple[int, dict[str, str]]]
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """What is needed of a pandas DataFrame, so that pandas is imported only by those who use it."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    @property
+    def index(self) -> Any: ...
+
+    def to_csv(self, *, index: bool) -> str: ...
+
+
+TableSource = Path | DataFrame
 
 
 class MissingColumnsError(DataError):
@@ -35,21 +52,32 @@ class Table:
         return [(line, dict(zip(self.columns, cells, strict=False))) for line, cells in self.rows]
 
 
-def read_csv(path: Path, spellings: Mapping[str, str], required: Sequence[str]) -> Table:
+def source_name(source: TableSource) -> str:
+    return str(source) if isinstance(source, Path) else "The DataFrame"
+
+
+def read_csv(source: TableSource, spellings: Mapping[str, str], required: Sequence[str]) -> Table:
     """Read a table. `spellings` maps a column to the headers that mean it, with spaces between."""
+    meaning = {spelling: column for column, listed in spellings.items() for spelling in listed.split()}
+    text = _text_of(source)
+    try:
+        return _table(text, meaning, required)
+    except MissingColumnsError as error:
+        raise MissingColumnsError(f"{source_name(source)}: {error}") from None
+    except (csv.Error, DataError) as error:
+        raise DataError(f"{source_name(source)}: {error}") from None
+
+
+def _text_of(source: TableSource) -> str:
+    if not isinstance(source, Path):
+        return source.to_csv(index=any(source.index.names))
     from bs4 import UnicodeDammit
 
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise DataError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
-    meaning = {spelling: column for column, listed in spellings.items() for spelling in listed.split()}
+    if source.stat().st_size > MAX_TABLE_BYTES:
+        raise DataError(f"{source} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
     # Excel's plain "CSV" is in the code page of the PC that saved it: this one's, or else Western Europe's.
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", locale.getencoding(), "cp1252"]).unicode_markup
-    try:
-        return _table(text or "", meaning, required)
-    except MissingColumnsError as error:
-        raise MissingColumnsError(f"{path}: {error}") from None
-    except (csv.Error, DataError) as error:
-        raise DataError(f"{path}: {error}") from None
+    encodings = ["utf-8", locale.getencoding(), "cp1252"]
+    return UnicodeDammit(source.read_bytes(), user_encodings=encodings).unicode_markup or ""
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -1,12 +1,14 @@
 """Feature classifiers in their stored form: plain arrays, evaluated with NumPy alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 import numpy as np
 
 from spermorph.ensemble import forest, svm
-from spermorph.ensemble.calibration import Arrays, Floats, as_logits
+from spermorph.ensemble.calibration import Arrays
+from spermorph.labels import Floats, Indices, as_logits
+from spermorph.recipes.members import FINDER, MEASUREMENTS
 from spermorph.recipes.schema import Kernel, Settings
 
 Kind = Literal["svm", "forest", "attention", "linear"]
@@ -39,6 +41,33 @@ class FeatureClassifier(Settings):
             # Equations 5 and 6, with the sigmoid written as a tanh, which cannot overflow.
             scaled = scaled * (1 + np.tanh((scaled @ arrays["gate.weight"].T + arrays["gate.bias"]) / 2)) / 2
         return np.asarray(scaled @ arrays["final.weight"].T + arrays["final.bias"])
+
+
+MEASUREMENT_FOREST = FeatureClassifier(name=MEASUREMENTS, kind="forest", members=[FINDER])
+
+Outputs = tuple[Floats, Floats]
+"""A network's logits and features."""
+Fitted = Mapping[str, tuple[FeatureClassifier, Arrays]]
+
+
+class LiveVoters:
+    """Answers a combination about one batch of cells, and runs no network twice on the same cells."""
+
+    def __init__(self, run: Callable[[str, Indices], Outputs], classifiers: Fitted) -> None:
+        self._run, self._classifiers = run, classifiers
+        self._outputs: dict[tuple[str, bytes], Outputs] = {}
+
+    def outputs(self, member: str, rows: Indices) -> Outputs:
+        key = member, rows.tobytes()
+        if key not in self._outputs:
+            self._outputs[key] = self._run(member, rows)
+        return self._outputs[key]
+
+    def ask(self, name: str, rows: Indices) -> Floats:
+        if name not in self._classifiers:
+            return self.outputs(name, rows)[0]
+        classifier, arrays = self._classifiers[name]
+        return classifier.logits(arrays, lambda member: self.outputs(member, rows)[1])
 
 
 def fit_scale(features: Floats) -> Arrays:

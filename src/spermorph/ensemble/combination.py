@@ -4,27 +4,28 @@ A combination asks a callable for logits. Evaluation answers from stored arrays 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from spermorph.ensemble.calibration import Floats, Indices, as_logits, softmax
 from spermorph.ensemble.votes import ranked_vote
+from spermorph.labels import Floats, Indices, LabelScheme
 from spermorph.recipes.schema import Routing, Settings
 
 Ask = Callable[[str, Indices], Floats]
 """A member's or feature classifier's name, and rows, to that voter's logits for those rows."""
 
 ROUNDS = ("no vote", "first votes", "first and second votes", "reference member", "soft routing")
+_SOFTLY = len(ROUNDS) - 1
 
 
 class Voter(Settings):
     name: str
     temperature: float = 1.0
 
-    def probabilities(self, ask: Ask, rows: Indices) -> Floats:
-        return softmax(ask(self.name, rows), self.temperature)
+    def probabilities(self, scheme: LabelScheme, ask: Ask, rows: Indices) -> Floats:
+        return scheme.probabilities(ask(self.name, rows), self.temperature)
 
 
 class Branch(Settings):
@@ -57,7 +58,10 @@ class Combination(Settings):
 
 @dataclass(frozen=True)
 class Decision:
-    """Per cell. `rounds` index ROUNDS, and `votes` holds each voter's first choice, or -1 where it was not asked."""
+    """Per cell. `labels` are answers of the label scheme, and `rounds` index ROUNDS.
+
+    Under a ranked vote, `votes` holds each voter's first choice, or -1 where it was not asked.
+    """
 
     labels: Indices
     probabilities: Floats
@@ -65,15 +69,22 @@ class Decision:
     rounds: Indices
     votes: dict[str, Indices]
 
-    @property
-    def confidence(self) -> Floats:
-        return self.probabilities[np.arange(len(self.labels)), self.labels]
 
-
-def decide(combination: Combination, ask: Ask, rows: Indices) -> Decision:
+def decide(combination: Combination, scheme: LabelScheme, ask: Ask, rows: Indices) -> Decision:
     """Classify cells, asking each branch only about those that need it."""
+    if combination.vote == "ranked":
+        voted = _routed(combination, scheme, ask, rows)
+    else:
+        mean = np.mean([voter.probabilities(scheme, ask, rows) for voter in combination.branches[0].voters], axis=0)
+        voted = Decision(scheme.choose(mean), mean, np.zeros(len(rows), np.intp), np.full(len(rows), _SOFTLY), {})
+    calibrated = scheme.probabilities(scheme.logits(voted.probabilities), combination.temperature)
+    return replace(voted, labels=_rebalanced(voted.labels, calibrated, combination.boosts), probabilities=calibrated)
+
+
+def _routed(combination: Combination, scheme: LabelScheme, ask: Ask, rows: Indices) -> Decision:
+    """The two-stage paper's decision, before calibration."""
     cells = len(rows)
-    category = combination.splitter.probabilities(ask, rows) if combination.splitter else np.ones((cells, 1))
+    category = combination.splitter.probabilities(scheme, ask, rows) if combination.splitter else np.ones((cells, 1))
     routes = category.argmax(axis=1)
     threshold = {"hard": 0.0, "unsure": combination.unsure_below, "soft": np.inf}[combination.routing]
     everywhere = category.max(axis=1) < threshold
@@ -87,19 +98,16 @@ def decide(combination: Combination, ask: Ask, rows: Indices) -> Decision:
         choice, deciding = np.zeros(cells, np.intp), np.zeros(cells, np.intp)
         votes |= {voter.name: np.full(cells, -1, np.intp) for voter in branch.voters}
         if branch.voters and len(asked):
-            opinions = np.stack([voter.probabilities(ask, rows[asked]) for voter in branch.voters])
+            opinions = np.stack([voter.probabilities(scheme, ask, rows[asked]) for voter in branch.voters])
             within[asked] = opinions.mean(axis=0)
             for voter, opinion in zip(branch.voters, opinions, strict=True):
                 votes[voter.name][asked] = classes[opinion.argmax(axis=1)]
-            if combination.vote == "ranked":
-                choice[asked], deciding[asked] = ranked_vote(opinions, branch.reference)
+            choice[asked], deciding[asked] = ranked_vote(opinions, branch.reference)
         joint[:, classes] = category[:, [index]] * within
         routed = routes == index
         labels[routed], rounds[routed] = classes[choice[routed]], deciding[routed]
-    softly = everywhere | (combination.vote == "soft")
-    labels[softly], rounds[softly] = joint[softly].argmax(axis=1), len(ROUNDS) - 1
-    probabilities = softmax(as_logits(joint), combination.temperature)
-    return Decision(_rebalanced(labels, probabilities, combination.boosts), probabilities, routes, rounds, votes)
+    labels[everywhere], rounds[everywhere] = joint[everywhere].argmax(axis=1), _SOFTLY
+    return Decision(labels, joint, routes, rounds, votes)
 
 
 def _rebalanced(labels: Indices, probabilities: Floats, boosts: dict[int, float]) -> Indices:

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spermorph.ensemble.calibration import Arrays, Floats, Indices
+from spermorph.ensemble.calibration import Arrays
+from spermorph.labels import Floats, Indices
 from spermorph.parallel import product
 
 FALSE_ALARMS = 0.015

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from spermorph.ensemble.calibration import Arrays, Floats, Indices
+from spermorph.ensemble.calibration import Arrays
+from spermorph.labels import Floats, Indices
 from spermorph.parallel import cores
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from spermorph.ensemble.calibration import Arrays, Floats, Indices
+from spermorph.ensemble.calibration import Arrays
 from spermorph.ensemble.classifiers import fit_scale, standardised
+from spermorph.labels import Floats, Indices
 
 _STRENGTH = 25
 """scikit-learn's C times the number of features, so that the penalty suits a backbone of any width."""

@@ -1,16 +1,15 @@
 """The combinations that a recipe offers on one split, each fitted on that split's tuning part."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from spermorph import taxonomy
-from spermorph.ensemble.calibration import Indices, as_logits, fit_temperature, merit
+from spermorph.ensemble.calibration import fit_temperature, merit
 from spermorph.ensemble.combination import Ask, Branch, Combination, Voter, decide
 from spermorph.ensemble.fusion import fusion_votes
-from spermorph.recipes.members import SPLITTER, STUDENT, categories, role_name
+from spermorph.labels import Indices, LabelScheme
+from spermorph.recipes.members import MEASUREMENTS, SPLITTER, STUDENT, categories, role_name
 from spermorph.recipes.schema import Recipe, TwoStage
 
 ENSEMBLE = "soft vote"
@@ -25,10 +24,16 @@ class Tuner:
     """Sees the tuning part and the training part's class counts, and nothing of the test part."""
 
     ask: Ask
-    classes: Sequence[str]
+    scheme: LabelScheme
     counts: Indices
     rows: Indices
     true_labels: Indices
+    uncalibrated: Collection[str] = ()
+    """The voters whose probabilities are taken as they come."""
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return self.scheme.classes
 
     @cached_property
     def _voters(self) -> dict[str, tuple[Voter, tuple[int, float]]]:
@@ -37,14 +42,12 @@ class Tuner:
     def voter(self, name: str, groups: Sequence[Sequence[int]]) -> tuple[Voter, tuple[int, float]]:
         """A calibrated voter whose output k stands for the classes `groups[k]`, and its merit."""
         if name not in self._voters:
-            output_of = np.full(len(self.classes), -1)
-            for output, group in enumerate(groups):
-                output_of[list(group)] = output
-            known = output_of[self.true_labels] >= 0
-            rows, true_labels = self.rows[known], output_of[self.true_labels[known]]
-            voter = Voter(name=name, temperature=fit_temperature(self.ask(name, rows), true_labels))
-            opinion = voter.probabilities(self.ask, rows)
-            self._voters[name] = voter, merit(opinion.argmax(axis=1), opinion, true_labels)
+            scheme, known, true_labels = self.scheme.grouped(groups, self.true_labels)
+            logits = self.ask(name, self.rows[known])
+            temperature = 1.0 if name in self.uncalibrated else fit_temperature(logits, true_labels, scheme)
+            opinion = scheme.probabilities(logits, temperature)
+            found = merit(scheme, scheme.choose(opinion), opinion, true_labels)
+            self._voters[name] = Voter(name=name, temperature=temperature), found
         return self._voters[name]
 
     def branch(self, name: str, voters: Sequence[str], classes: Sequence[int] | None = None) -> Branch:
@@ -65,10 +68,9 @@ class Tuner:
     def finished(self, combination: Combination, balance: float) -> Combination:
         """Calibrate the combined probabilities, since a mean of calibrated voters is too timid, and set the boosts."""
         temperature = 1.0
-        if len(combination.voters) > 1:
-            temperature = fit_temperature(
-                as_logits(decide(combination, self.ask, self.rows).probabilities), self.true_labels
-            )
+        if len(combination.voters) > 1 or combination.voters[0] in self.uncalibrated:
+            voted = decide(combination, self.scheme, self.ask, self.rows).probabilities
+            temperature = fit_temperature(self.scheme.logits(voted), self.true_labels, self.scheme)
         boosts = {
             index: float(max(count, 1) ** -balance)
             for index, (name, count) in enumerate(zip(self.classes, self.counts, strict=True))
@@ -77,13 +79,17 @@ class Tuner:
         return combination.model_copy(update={"temperature": temperature, "boosts": boosts})
 
     def merit(self, combination: Combination) -> tuple[int, float]:
-        decision = decide(combination, self.ask, self.rows)
-        return merit(decision.labels, decision.probabilities, self.true_labels)
+        decision = decide(combination, self.scheme, self.ask, self.rows)
+        return merit(self.scheme, decision.labels, decision.probabilities, self.true_labels)
+
+
+def _voting(recipe: Recipe) -> list[str]:
+    return [*recipe.members, *([MEASUREMENTS] if recipe.measurements else [])]
 
 
 def offered(recipe: Recipe, tuner: Tuner) -> dict[str, Combination]:
     """Every combination of the recipe's members, by name. The student is not among them."""
-    names = list(recipe.members)
+    names = _voting(recipe)
     if recipe.two_stage:
         found = _two_stage(recipe.two_stage, names, tuner)
     elif recipe.fusion:
@@ -99,7 +105,7 @@ def fixed_choice(recipe: Recipe) -> str | None:
         return ROUTED[recipe.two_stage.routing]
     if recipe.fusion:
         return None if recipe.fusion.deploy == "auto" else recipe.fusion.deploy
-    return ENSEMBLE if len(recipe.members) > 1 else next(iter(recipe.members))
+    return ENSEMBLE if len(_voting(recipe)) > 1 else next(iter(recipe.members))
 
 
 def student(recipe: Recipe, tuner: Tuner) -> Combination:

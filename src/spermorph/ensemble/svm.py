@@ -6,7 +6,8 @@ one matrix product, and LIBSVM only solves.
 
 import numpy as np
 
-from spermorph.ensemble.calibration import Arrays, Floats, Indices, fit_temperature, log_loss, softmax
+from spermorph.ensemble.calibration import Arrays, fit_temperature
+from spermorph.labels import Floats, Indices, numbered, softmax
 from spermorph.parallel import ordered_map
 from spermorph.recipes.schema import Kernel
 
@@ -77,7 +78,7 @@ def fit(train: Floats, labels: Indices, tune: Floats, answers: Indices, classes:
         for cost in COSTS:
             arrays = solve(matrix, train, labels, classes, cost, gamma)
             margins = decision(arrays, tune, kernel)
-            loss = log_loss(softmax(margins, fit_temperature(margins, answers)), answers)
+            loss = numbered(classes).log_loss(softmax(margins, fit_temperature(margins, answers)), answers)
             best = min(best, (loss, arrays), key=lambda candidate: candidate[0])
         del matrix
     return best[1]

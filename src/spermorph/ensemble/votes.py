@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spermorph.ensemble.calibration import Floats, Indices
+from spermorph.labels import Floats, Indices
 
 
 def ranked_vote(probabilities: Floats, reference: int) -> tuple[Indices, Indices]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from spermorph.ensemble.calibration import Floats
 from spermorph.errors import SpermorphError
+from spermorph.labels import Floats, Indices
 
 LEAST_FOR_LARGE_SAMPLE = 10
 """The usual interval needs this many disagreements, and as many agreements outside the commonest class."""
@@ -74,6 +74,12 @@ def agreement_of_table(table: ArrayLike, level: float = 0.95) -> Agreement:
     else:
         low, high = np.quantile(_kappa(_posterior_tables(counts)), [tail, 1 - tail])
     return Agreement(items, agreed, kappa, error, (float(np.clip(low, -1, kappa)), float(np.clip(high, kappa, 1))))
+
+
+def kappa_of_table(counts: Indices) -> float | None:
+    """Kappa alone, or None where chance explains everything."""
+    shares = counts / counts.sum()
+    return float(_kappa(shares)) if _by_chance(shares) < 1 else None
 
 
 def _by_chance(shares: Floats) -> Floats:

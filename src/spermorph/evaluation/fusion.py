@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from spermorph.ensemble.fusion import KINDS, subsets, vote_name
 from spermorph.evaluation import tables
+from spermorph.evaluation.paired import paired_tables, paired_tests
+from spermorph.evaluation.report import Section
 from spermorph.evaluation.results import Results
-from spermorph.page import Picture, Table
+from spermorph.page import Table
 from spermorph.recipes.schema import Fusion
 from spermorph.runs import Run
 
 
-def sections(run: Run, settings: Fusion, offered: Mapping[str, Results]) -> list[Table | Picture]:
+def sections(run: Run, settings: Fusion, offered: Mapping[str, Results]) -> list[Section]:
     members = list(run.recipe.members)
     joined = subsets(members)
 
@@ -22,10 +24,13 @@ def sections(run: Run, settings: Fusion, offered: Mapping[str, Results]) -> list
             ["+".join(row), *(tables.accuracy(offered[vote_name(kind, row, reduced)]) for kind in kinds)]
             for row in rows
         ]
-        return Table(title, ["Accuracy %", *("+".join(kind) for kind in kinds)], cells)
+        return Table(
+            title, ["Accuracy %", *("+".join(kind) for kind in kinds)], cells, tables.baseline_note(offered[members[0]])
+        )
 
     alone = [[kind] for kind in KINDS]
     compared = pick([vote_name([], members), *members, vote_name(KINDS, members)])
+    pairs = paired_tests({name: [results] for name, results in compared.items()})
     return [
         tables.scores("Single networks (Table 2)", pick(members)),
         grid("SVM kernels (Table 3)", [[name] for name in members], [[f"svm-{kernel}"] for kernel in settings.kernels]),
@@ -36,7 +41,7 @@ def sections(run: Run, settings: Fusion, offered: Mapping[str, Results]) -> list
         tables.rare_recall(
             "Rare classes (Table 8)", pick([vote_name(k, names) for k in (["svm"], []) for names in joined])
         ),
-        tables.paired("Paired tests (Table 9)", tables.paired_tests(compared), offered[members[0]].unit),
+        *paired_tables("Paired tests (Table 9)", pairs, offered[members[0]].unit),
         Table(
             "The combination that each split uses",
             ["Split", "Combination"],

@@ -1,17 +1,20 @@
 """Scores of one set of results. Shares are fractions unless a name says percent."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from spermorph import taxonomy, who
-from spermorph.ensemble.calibration import Floats, Indices
+from spermorph.evaluation.agreement import kappa_of_table
 from spermorph.evaluation.results import Results
-from spermorph.evaluation.statistics import exact_interval, percentile_interval, resampled_counts
+from spermorph.evaluation.statistics import exact_interval, percentile_interval, resampled_sums
 from spermorph.inference.manifest import NormalCounts
+from spermorph.labels import Floats, Indices
 
 CALIBRATION_BINS = 10
 LABEL_DOUBT = 0.05
+SURE = 0.9
 
 
 def confusion(truth: Indices, labels: Indices, classes: int) -> Indices:
@@ -19,31 +22,73 @@ def confusion(truth: Indices, labels: Indices, classes: int) -> Indices:
     return np.bincount(truth * classes + labels, minlength=classes**2).reshape(classes, classes)
 
 
-def macro_f1(matrices: Any) -> Any:
-    """Over the classes that occur as a truth or a label. The last two axes are a confusion matrix."""
-    sizes = matrices.sum(axis=-1) + matrices.sum(axis=-2)
-    scores = 2 * np.diagonal(matrices, axis1=-2, axis2=-1) / np.maximum(sizes, 1)
-    return scores.sum(axis=-1) / np.count_nonzero(sizes, axis=-1)
-
-
 def matrix_of(results: Results) -> Indices:
+    """For results with one class a cell."""
     return confusion(results.truth, results.labels, len(results.classes))
 
 
-def headline(results: Results) -> dict[str, Any]:
-    classes, n, right = len(results.classes), len(results.truth), int(results.right.sum())
-    drawn = resampled_counts(results.truth * classes + results.labels, results.groups, classes**2)
-    drawn = drawn.reshape(-1, classes, classes)
-    low, high = percentile_interval(np.trace(drawn, axis1=1, axis2=2) / drawn.sum(axis=(1, 2)))
+def f1_counts(results: Results) -> Floats:
+    """(images, 2 * classes): what each image adds to each class's F1, to its numerator and then to its denominator."""
+    return np.hstack([2.0 * (results.has & results.called), 1.0 * results.has + results.called])
+
+
+def macro_f1_of(sums: Floats) -> Any:
+    """From sums of `f1_counts` in the last axis, over the classes that occur as a truth or a label."""
+    found, sizes = np.split(sums, 2, axis=-1)
+    occurs = sizes > 1e-9
+    return (found / np.where(occurs, sizes, 1)).sum(axis=-1) / np.maximum(occurs.sum(axis=-1), 1)
+
+
+def macro_f1(results: Results) -> float:
+    return float(macro_f1_of(f1_counts(results).sum(axis=0)))
+
+
+def baseline(results: Results) -> float:
+    """The accuracy of always giving the commonest true answer, which no method that ignores the image can beat."""
+    return float(np.unique(results.truth, axis=0, return_counts=True)[1].max() / len(results.truth))
+
+
+def brief(results: Results) -> dict[str, Any]:
+    return {"n": len(results.truth), "accuracy": float(results.right.mean()), "baseline": baseline(results)}
+
+
+def _balanced_accuracy(matrix: Indices) -> float:
+    counts = matrix.sum(axis=1)
+    return float(np.mean(matrix.diagonal()[counts > 0] / counts[counts > 0]))
+
+
+def _matthews(matrix: Indices) -> float:
+    """Gorodkin's form for any number of classes. It is 0 where all truths or all labels are one class."""
+    n, true, called = float(matrix.sum()), matrix.sum(axis=1).astype(float), matrix.sum(axis=0).astype(float)
+    spread = (n**2 - true @ true) * (n**2 - called @ called)
+    return float((matrix.trace() * n - true @ called) / np.sqrt(spread)) if spread else 0.0
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def headline(results: Results, calibrated: bool = True) -> dict[str, Any]:
+    """With several labels, `labels` has each one's headline, and a score of one class a cell is their mean.
+
+    Results that are not `calibrated` have no probabilities of their own, and so no calibration error.
+    """
+    right, questions = results.right, results.questions()
+    matrices = [matrix_of(question) for question in questions]
+    drawn = resampled_sums(np.c_[right, np.ones(len(right)), f1_counts(results)], results.groups)
+    low, high = percentile_interval(drawn[:, 0] / drawn[:, 1])
     # The bootstrap allows for patients but collapses when there is no mistake; the exact interval does the reverse.
-    exact = exact_interval(right, n)
-    return {
-        "n": n,
-        "accuracy": right / n,
+    exact = exact_interval(int(right.sum()), len(right))
+    return brief(results) | {
         "accuracy_interval": [min(low, exact[0]), max(high, exact[1])],
-        "macro_f1": float(macro_f1(matrix_of(results))),
-        "macro_f1_interval": percentile_interval(macro_f1(drawn)),
-        "calibration_error": calibration_error(results),
+        "macro_f1": macro_f1(results),
+        "macro_f1_interval": percentile_interval(macro_f1_of(drawn[:, 2:])),
+        "balanced_accuracy": _mean(map(_balanced_accuracy, matrices)),
+        "mcc": _mean(map(_matthews, matrices)),
+        "kappa": _mean(map(kappa_of_table, matrices)),
+        "calibration_error": _mean(map(calibration_error, questions)) if calibrated else None,
+        "labels": {name: headline(of, calibrated) for name, of in results.by_label().items()},
         "grouped_by": results.unit,
         "protocol": results.protocol,
         "synthetic": results.dataset.synthetic,
@@ -57,26 +102,29 @@ def fold_spread(results: Results) -> dict[str, Any]:
 
 
 def per_class(results: Results) -> dict[str, dict[str, Any]]:
-    from sklearn.metrics import roc_auc_score
+    from sklearn.metrics import average_precision_score, roc_auc_score
 
-    matrix, scores = matrix_of(results), {}
-    for index, name in enumerate(results.classes):
-        right, count, called = int(matrix[index, index]), int(matrix[index].sum()), int(matrix[:, index].sum())
-        ranked = 0 < count < len(results.truth)
+    scores = {}
+    for name, has, given, shares in zip(
+        results.classes, results.has.T, results.called.T, results.probabilities.T, strict=True
+    ):
+        right, count, called = int(np.sum(has & given)), int(has.sum()), int(given.sum())
+        ranked = 0 < count < len(has)
         scores[name] = {
             "count": count,
             "predicted": called,
             "precision": right / called if called else None,
             "recall": right / count if count else None,
             "f1": 2 * right / (count + called) if count + called else None,
-            "auc": float(roc_auc_score(results.truth == index, results.probabilities[:, index])) if ranked else None,
+            "auc": float(roc_auc_score(has, shares)) if ranked else None,
+            "average_precision": float(average_precision_score(has, shares)) if ranked else None,
         }
     return scores
 
 
 def rare_classes(results: Results) -> list[int]:
-    counts = np.bincount(results.truth)
-    return [index for index, count in enumerate(counts) if 0 < count < taxonomy.RARE_SHARE * counts.sum()]
+    counts = results.has.sum(axis=0)
+    return [index for index, count in enumerate(counts) if 0 < count < taxonomy.RARE_SHARE * len(results.truth)]
 
 
 def reliability(results: Results) -> tuple[Floats, Floats, Floats]:
@@ -153,5 +201,5 @@ def confident_mistakes(results: Results) -> Indices:
 def likely_label_errors(results: Results) -> Indices:
     """Mistakes where the model, which never saw the image, is sure of its answer and all but rules out the label."""
     wrong = confident_mistakes(results)
-    doubted = results.probabilities[wrong, results.truth[wrong]] < LABEL_DOUBT
-    return np.asarray(wrong[doubted & (results.confidence[wrong] > 0.9)])
+    of_truth = results.scheme.confidence(results.probabilities[wrong], results.truth[wrong])
+    return np.asarray(wrong[(of_truth < LABEL_DOUBT) & (results.confidence[wrong] > SURE)])

@@ -7,6 +7,7 @@ import numpy as np
 from spermorph import taxonomy
 from spermorph.data.dataset import Dataset
 from spermorph.ensemble import methods
+from spermorph.evaluation.metrics import baseline
 from spermorph.evaluation.results import Results
 from spermorph.page import Cell, Table, percent
 
@@ -40,16 +41,18 @@ def hi_lab_stains(dataset: Dataset) -> dict[str, int]:
     return found
 
 
-def beside_published(deployed: Results, offered: Mapping[str, Results]) -> list[Table]:
+def beside_published(
+    deployed: Results, offered: Mapping[str, Results], own_students: Results | None = None
+) -> list[Table]:
+    """`own_students` are the answers of a student for each stain, if the run has such."""
     stains = hi_lab_stains(deployed.dataset)
     if not stains:
         return []
-    stain_of = deployed.stains
 
     def row(title: str, published: tuple[float | None, ...], results: Results | None) -> list[Cell]:
         cells: list[Cell] = [title]
         for stain, column in stains.items():
-            measured = results.right[stain_of == stain] if results else np.empty(0)
+            measured = results.right[results.stains == stain] if results else np.empty(0)
             cells += [
                 f"{published[column]:.2f}" if published[column] else "–",
                 percent(measured.mean() if len(measured) else None, 2),
@@ -57,6 +60,11 @@ def beside_published(deployed: Results, offered: Mapping[str, Results]) -> list[
         return cells
 
     rows = [row(title, published, offered.get(name)) for title, (name, published) in _PUBLISHED.items()]
+    rows.append(row("This run's combination", (None,) * 3, deployed))
+    if own_students:
+        rows.append(row("This run's student for each stain", (None,) * 3, own_students))
+    baselines = [percent(baseline(deployed[deployed.stains == stain]), 2) for stain in stains]
+    rows.append(["Baseline", *(cell for measured in baselines for cell in ("–", measured))])
     return [
         Table(
             "Beside the published figures",
@@ -64,7 +72,7 @@ def beside_published(deployed: Results, offered: Mapping[str, Results]) -> list[
                 "Accuracy %",
                 *(f"{STAINS[column]}, {kind}" for column in stains.values() for kind in ("published", "measured")),
             ],
-            [*rows, row("This run's combination", (None,) * 3, deployed)],
+            rows,
             "The data looks like Hi-LabSpermMorpho. The papers train on one stain at a time and tune on the folds "
             "that they report, which --set protocol=paper copies.",
         )

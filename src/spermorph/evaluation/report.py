@@ -1,117 +1,157 @@
-"""Writing an evaluation as HTML, JSON and a CSV with a row per image."""
+"""Writing an evaluation as HTML, JSON, a CSV with a row per image, and files for a paper."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spermorph.ensemble.calibration import Floats, Indices
 from spermorph.ensemble.familiarity import is_unfamiliar
 from spermorph.errors import DataError
-from spermorph.evaluation import metrics, plots, tables
+from spermorph.evaluation import annotators, metrics, plots, tables
+from spermorph.evaluation.paper import write_for_a_paper
+from spermorph.evaluation.plots import Plot
 from spermorph.evaluation.results import Results
 from spermorph.files import write_bytes, write_csv, write_json, write_text
 from spermorph.imaging.decode import encode, pixel_hash, shrunk
 from spermorph.inference.model import review_reason
-from spermorph.page import Picture, Table, data_address, percent, render
+from spermorph.labels import Floats, Indices
+from spermorph.page import Table, data_address, render
 
 METRICS = "metrics.json"
 REPORT = "report.html"
+PREDICTIONS = "predictions.csv"
 GALLERY = 24
 
+Section = Table | Plot
 
-def write_report(
-    folder: Path,
-    title: str,
-    results: Results,
-    novelty: Floats,
-    review_below: float,
-    hashes: Sequence[str],
-    facts: Mapping[str, Any],
-    sections: Sequence[Table | Picture] = (),
-    class_title: str = "Classes",
-) -> dict[str, Any]:
-    """`facts` join the JSON, and must hold `notes` and `unreadable`. The JSON is written last, to mark the end."""
-    items = [results.dataset.items[row] for row in results.rows]
-    reviews = [review_reason(*cell, review_below) for cell in zip(results.confidence, novelty, strict=True)]
-    stains = results.stains
 
-    def described(cells: Indices) -> list[dict[str, Any]]:
-        return [
-            {
-                "path": items[cell].path,
-                "truth": results.classes[results.truth[cell]],
-                "label": results.classes[results.labels[cell]],
-                "confidence": float(results.confidence[cell]),
-            }
-            for cell in cells
-        ]
+@dataclass(frozen=True)
+class Evaluation:
+    """What a report is made of.
 
-    scores: dict[str, Any] = metrics.headline(results) | {
-        "folds": metrics.fold_spread(results),
-        "classes": metrics.per_class(results),
-        "confusion": metrics.matrix_of(results).tolist(),
-        "percent_normal": metrics.percent_normal(results),
-        "stains": {
-            stain: float(results.right[stains == stain].mean()) for stain in sorted(set(stains.tolist()) - {""})
-        },
-        "unfamiliar": float(np.mean([is_unfamiliar(cell) for cell in novelty])),
-        "unsure": float(np.mean(results.confidence < review_below)),
-        "likely_label_errors": described(metrics.likely_label_errors(results)),
-        "tables": [asdict(section) for section in sections if isinstance(section, Table)],
-        **facts,
-    }
+    Attributes:
+        novelty: For each scored image, how unlike the training images it is.
+        hashes: Of the pixels of each image of the dataset.
+        facts: They join the JSON, and must hold `notes` and `unreadable`.
+        sections: What this kind of run adds to the usual tables and figures.
+    """
+
+    title: str
+    methods: str
+    results: Results
+    novelty: Floats
+    review_below: float
+    hashes: Sequence[str]
+    facts: Mapping[str, Any]
+    sections: Sequence[Section] = field(default_factory=list)
+    class_title: str = "Classes"
+
+
+def write_report(folder: Path, evaluation: Evaluation) -> dict[str, Any]:
+    """Returns the metrics. Their file is written last, to mark the end."""
+    results, scores = evaluation.results, _scores(evaluation)
+    sections = [*_usual_tables(scores, evaluation.class_title), *_usual_plots(results), *evaluation.sections]
     shown = metrics.confident_mistakes(results)[:GALLERY]
-    pictures = _thumbnails(folder / ".thumbnails", results, shown, hashes)
-    by_stain = Table(
-        "Stains", ["Stain", "Accuracy %"], [[name, percent(value)] for name, value in scores["stains"].items()]
-    )
-    figures = [plots.confusion(metrics.matrix_of(results), results.classes), plots.roc(results)]
+    pictures = _thumbnails(folder / ".thumbnails", results, shown, evaluation.hashes)
     page = render(
         "evaluation.html",
-        title=title,
+        title=evaluation.title,
         scores=scores,
         spread=tables.spread(results),
-        sections=[
-            tables.classes(class_title, scores["classes"]),
-            *([by_stain] if len(by_stain.rows) > 1 else []),
-            *figures,
-            plots.calibration(results),
-            plots.review(results),
-            *sections,
-        ],
-        gallery=list(zip(described(shown), pictures, strict=True)),
+        sections=sections,
+        gallery=list(zip(_described(results, shown), pictures, strict=True)),
     )
     write_text(folder / REPORT, page)
-    header = ["path", "patient", "stain", "fold", "protocol", "truth", "label", "confidence", "review"]
-    rows = (
-        [
-            item.path,
-            item.patient,
-            item.stain,
-            fold,
-            results.protocol,
-            results.classes[truth],
-            results.classes[label],
-            shares[label],
-            review,
-            *shares,
-        ]
-        for item, fold, truth, label, review, shares in zip(
-            items,
-            results.folds.tolist(),
-            results.truth,
-            results.labels,
-            reviews,
-            results.probabilities.round(6).tolist(),
-            strict=True,
-        )
-    )
-    write_csv(folder / "predictions.csv", header + [f"p_{name}" for name in results.classes], rows)
+    write_for_a_paper(folder, sections, evaluation.methods, caveat([scores]))
+    _write_predictions(folder / PREDICTIONS, evaluation)
     write_json(folder / METRICS, scores)
     return scores
+
+
+def caveat(headlines: Sequence[Mapping[str, Any]]) -> str:
+    """What a reader of any one table or figure must know."""
+    said = {
+        "The images are synthetic.": any(of["synthetic"] for of in headlines),
+        "Tuned on the reported folds.": any(of["protocol"] == "paper" for of in headlines),
+    }
+    return " ".join(sentence for sentence, applies in said.items() if applies)
+
+
+def _scores(evaluation: Evaluation) -> dict[str, Any]:
+    results, stains = evaluation.results, evaluation.results.stains
+    by_stain = {stain: metrics.brief(results[stains == stain]) for stain in sorted(set(stains.tolist()) - {""})}
+    return metrics.headline(results) | {
+        "folds": metrics.fold_spread(results),
+        "classes": metrics.per_class(results),
+        "confusion": None if results.scheme.several else metrics.matrix_of(results).tolist(),
+        "percent_normal": None if results.scheme.several else metrics.percent_normal(results),
+        "stains": {stain: of["accuracy"] for stain, of in by_stain.items()},
+        "by_stain": by_stain,
+        "annotators": annotators.annotator_agreement(results.dataset),
+        "by_agreement": annotators.scores_by_agreement(results),
+        "unfamiliar": float(np.mean([is_unfamiliar(cell) for cell in evaluation.novelty])),
+        "unsure": float(np.mean(results.confidence < evaluation.review_below)),
+        "likely_label_errors": _described(results, metrics.likely_label_errors(results)),
+        "tables": [asdict(section) for section in evaluation.sections if isinstance(section, Table)],
+        "methods": evaluation.methods,
+        **evaluation.facts,
+    }
+
+
+def _usual_tables(scores: Mapping[str, Any], class_title: str) -> list[Table]:
+    if scores["labels"]:
+        note = f"{tables.ALL_LABELS_RIGHT} That row's other scores are means over the labels."
+        found = [tables.headlines("Scores", scores["labels"] | {"All labels together": scores}, note)]
+    else:
+        found = [tables.headlines("Scores", {"All test images": scores})]
+    found.append(tables.classes("Labels" if scores["labels"] else class_title, scores["classes"]))
+    if len(scores["by_stain"]) > 1:
+        found.append(tables.subsets("Stains", "Stain", scores["by_stain"]))
+    if scores["by_agreement"]:
+        note = "How many of an image's annotators gave it the label that it is scored against."
+        found.append(tables.subsets("Scores by agreement", "Annotators", scores["by_agreement"], note))
+    if scores["annotators"] and scores["annotators"]["pairs"]:
+        found.append(annotators.agreement_table(scores["annotators"]))
+    return found
+
+
+def _usual_plots(results: Results) -> list[Plot]:
+    confusion = [] if results.scheme.several else [plots.confusion(metrics.matrix_of(results), results.classes)]
+    return [
+        *confusion,
+        plots.roc(results),
+        plots.precision_recall(results),
+        plots.calibration(results),
+        plots.review(results),
+    ]
+
+
+def _described(results: Results, cells: Indices) -> list[dict[str, Any]]:
+    return [
+        {
+            "path": results.dataset.items[results.rows[cell]].path,
+            "truth": results.scheme.name(results.truth[cell]),
+            "label": results.scheme.name(results.labels[cell]),
+            "confidence": float(results.confidence[cell]),
+        }
+        for cell in cells
+    ]
+
+
+def _write_predictions(path: Path, evaluation: Evaluation) -> None:
+    results, name = evaluation.results, evaluation.results.scheme.name
+    shares, confidence = results.probabilities.round(6).tolist(), results.confidence.round(6).tolist()
+
+    def row(cell: int) -> list[object]:
+        item = results.dataset.items[results.rows[cell]]
+        review = review_reason(results.confidence[cell], evaluation.novelty[cell], evaluation.review_below)
+        where = [item.path, item.patient, item.stain, str(results.folds[cell]), results.protocol]
+        return [*where, name(results.truth[cell]), name(results.labels[cell]), confidence[cell], review, *shares[cell]]
+
+    header = ["path", "patient", "stain", "fold", "protocol", "truth", "label", "confidence", "review"]
+    write_csv(path, header + [f"p_{label}" for label in results.classes], map(row, range(len(results.rows))))
 
 
 def _thumbnails(cache: Path, results: Results, cells: Indices, hashes: Sequence[str]) -> list[str]:

@@ -1,14 +1,17 @@
 """Intervals and paired tests."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from spermorph.ensemble.calibration import Floats, Indices
+from spermorph.labels import Floats, Indices
 
 RESAMPLES = 2000
+PERMUTATIONS = 9999
+_ROUNDING = 1e-12
 
 
 def exact_interval(count: float, total: float, level: float = 0.95) -> tuple[float, float]:
@@ -19,21 +22,21 @@ def exact_interval(count: float, total: float, level: float = 0.95) -> tuple[flo
     return float(low), float(high)
 
 
-def resampled_counts(codes: Indices, groups: Indices, kinds: int) -> Floats:
-    """(RESAMPLES, kinds): how often each code occurs when whole groups are drawn with replacement.
+def _kinds_of_group(values: Floats, groups: Indices) -> tuple[Floats, Indices]:
+    """The distinct sums of (images, width) values within a group, and how many groups have each.
 
-    Groups with the same codes are interchangeable, so drawing their kinds is the same bootstrap at far less cost.
+    Groups with the same sums are interchangeable, so drawing their kinds gives the same result at far less cost.
     """
-    from scipy import sparse
+    numbers = np.unique(groups, return_inverse=True)[1]
+    sums = np.zeros((numbers.max() + 1, values.shape[1]))
+    np.add.at(sums, numbers, values)
+    return np.unique(sums, axis=0, return_counts=True)
 
-    members = defaultdict(list)
-    for group, code in zip(groups.tolist(), codes.tolist(), strict=True):
-        members[group].append(code)
-    alike = Counter(tuple(sorted(found)) for found in members.values())
-    pairs = np.array([(row, code) for row, found in enumerate(alike) for code in found])
-    contents = sparse.csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(alike), kinds))
-    draws = np.random.default_rng(0).multinomial(len(members), np.array(list(alike.values())) / len(members), RESAMPLES)
-    return np.asarray(draws @ contents)
+
+def resampled_sums(values: Floats, groups: Indices) -> Floats:
+    """(RESAMPLES, width): the sums of (images, width) values when whole groups are drawn with replacement."""
+    kinds, counts = _kinds_of_group(values, groups)
+    return np.asarray(np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), RESAMPLES) @ kinds)
 
 
 def percentile_interval(values: Floats) -> list[float]:
@@ -46,8 +49,8 @@ def paired_t(first: Sequence[float], second: Sequence[float]) -> float | None:
     if len(gaps) < 2:
         return None
     error = gaps.std(ddof=1) / np.sqrt(len(gaps))
-    if error < 1e-12:
-        return float(abs(gaps.mean()) < 1e-12)
+    if error < _ROUNDING:
+        return float(abs(gaps.mean()) < _ROUNDING)
     return float(2 * special.stdtr(len(gaps) - 1, -abs(gaps.mean()) / error))
 
 
@@ -58,7 +61,27 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [min(float(value), 1.0) for value in adjusted]
 
 
-def paired_bootstrap(gains: Indices, groups: Indices) -> list[float]:
-    """The 95% interval of the mean gain, which per image is -1, 0 or 1."""
-    counts = resampled_counts(gains + 1, groups, 3)
-    return percentile_interval((counts[:, 2] - counts[:, 0]) / counts.sum(axis=1))
+def mcnemar(only_first: int, only_second: int) -> float:
+    """The two-sided p-value of McNemar's exact test, from the images that only one of two methods gets right."""
+    disagreements = only_first + only_second
+    return min(1.0, 2 * float(special.bdtr(min(only_first, only_second), disagreements, 0.5))) if disagreements else 1.0
+
+
+def paired_permutation(first: Floats, second: Floats, groups: Indices, score: Callable[[Floats], Any]) -> float:
+    """The two-sided p-value of a difference in `score`, when whole groups are swapped between two methods.
+
+    `first` and `second` are (images, width), and `score` takes their sums. With few groups on which the methods differ,
+    every swap is tried and the test is exact.
+    """
+    kinds, counts = _kinds_of_group(second - first, groups)
+    differ = kinds.any(axis=1)
+    kinds, counts = kinds[differ], counts[differ]
+    is_exact = 2 ** int(counts.sum()) <= PERMUTATIONS
+    if is_exact:
+        swaps = np.array(list(product((0, 1), repeat=int(counts.sum())))) @ np.repeat(kinds, counts, axis=0)
+    else:
+        swaps = np.random.default_rng(0).binomial(counts, 0.5, (PERMUTATIONS, len(counts))) @ kinds
+    ours, theirs = first.sum(axis=0), second.sum(axis=0)
+    as_large = np.abs(score(ours + swaps) - score(theirs - swaps)) >= abs(score(ours) - score(theirs)) - _ROUNDING
+    # Among random swaps the observed one counts too, so that the p-value is never 0.
+    return float(as_large.mean() if is_exact else (as_large.sum() + 1) / (PERMUTATIONS + 1))

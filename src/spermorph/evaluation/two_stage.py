@@ -1,4 +1,4 @@
-"""The two-stage paper's Tables 2 to 5 and Figures 3 and 4, from a run's stored outputs."""
+"""The two-stage paper's Tables 2 to 5 and Figure 4, from a run's stored outputs."""
 
 from collections.abc import Mapping
 
@@ -7,11 +7,13 @@ import numpy as np
 from spermorph import taxonomy
 from spermorph.data.folds import Split
 from spermorph.ensemble import methods
-from spermorph.ensemble.calibration import Indices
 from spermorph.ensemble.combination import ROUNDS, Combination
 from spermorph.evaluation import metrics, plots, tables
+from spermorph.evaluation.plots import Plot
+from spermorph.evaluation.report import Section
 from spermorph.evaluation.results import Results, pooled
-from spermorph.page import Cell, Picture, Table, percent
+from spermorph.labels import Indices
+from spermorph.page import Cell, Table, percent
 from spermorph.recipes.members import SPLITTER, categories, role_name
 from spermorph.recipes.schema import TwoStage
 from spermorph.runs import Run
@@ -19,13 +21,13 @@ from spermorph.runs import Run
 _ON_REQUEST = "Train with --set ablation=true, into a folder beside this one, for the {}."
 
 
-def sections(run: Run, settings: TwoStage, offered: Mapping[str, Results]) -> list[Table | Picture]:
+def sections(run: Run, settings: TwoStage, offered: Mapping[str, Results]) -> list[Section]:
     voted, groups = offered[methods.ROUTED["hard"]], categories(settings, run.classes)
     category_of = np.array(
         [next(i for i, names in enumerate(groups.values()) if name in names) for name in run.classes]
     )
     ablation = [methods.ROUTED["hard"], methods.BEST_SPECIALISTS, methods.UNSPLIT, methods.BEST_SINGLE]
-    found: list[Table | Picture] = [
+    found: list[Section] = [
         Table("Categories", ["Category", "Classes"], [[name, ", ".join(names)] for name, names in groups.items()]),
         *([_splitters(run, settings, voted, category_of)] if len(groups) > 1 else []),
         _specialists(run, voted, category_of, list(groups)),
@@ -36,17 +38,10 @@ def sections(run: Run, settings: TwoStage, offered: Mapping[str, Results]) -> li
             + _ON_REQUEST.format("two unsplit rows") * (not settings.ablation),
         ),
         tables.scores("Routing", {name: offered[name] for name in methods.ROUTED.values()}),
-        Table(
+        tables.subsets(
             "The round that decided the vote",
-            ["Round", "Images", "Accuracy %"],
-            [
-                [
-                    ROUNDS[index],
-                    int(np.sum(voted.rounds == index)),
-                    percent(float(voted.right[voted.rounds == index].mean())),
-                ]
-                for index in np.unique(voted.rounds)
-            ],
+            "Round",
+            {ROUNDS[index]: metrics.brief(voted[voted.rounds == index]) for index in np.unique(voted.rounds)},
         ),
     ]
     regions = [taxonomy.REGION_OF.get(name, "head" if name == taxonomy.PINHEAD else name) for name in run.classes]
@@ -55,14 +50,19 @@ def sections(run: Run, settings: TwoStage, offered: Mapping[str, Results]) -> li
     unsplit = offered.get(methods.UNSPLIT, voted)
     return [
         *found,
-        _merged(unsplit, region_of, names, "Confusion between regions (Figure 3)"),
-        _merged(voted, category_of, list(groups), "Confusion between categories (Figure 4)"),
+        _merged(unsplit, region_of, names, "Confusion between regions", "The classes' answers, merged by region."),
+        _merged(voted, category_of, list(groups), "Confusion between categories (Figure 4)", "The splitter's answers."),
     ]
 
 
-def _merged(results: Results, group_of: Indices, names: list[str], title: str) -> Picture:
+def _merged(results: Results, group_of: Indices, names: list[str], title: str, note: str) -> Plot:
     matrix = metrics.confusion(group_of[results.truth], group_of[results.labels], len(names))
-    return plots.confusion(matrix, names, f"{title}: {percent(np.trace(matrix) / matrix.sum())}% right")
+    right, baseline = (percent(count / matrix.sum()) for count in (matrix.trace(), matrix.sum(axis=1).max()))
+    return plots.confusion(matrix, names, title, f"{note} {right}% are right, against a baseline of {baseline}%.")
+
+
+def _baseline(truth: Indices) -> str:
+    return percent(np.bincount(truth).max() / len(truth))
 
 
 def _splitters(run: Run, settings: TwoStage, voted: Results, category_of: Indices) -> Table:
@@ -75,6 +75,8 @@ def _splitters(run: Run, settings: TwoStage, voted: Results, category_of: Indice
             right = routes == category_of[voted.truth]
             shares = [right.mean(), *(right[stains == stain].mean() for stain in named)]
             rows.append([name + " (the splitter)" * (name == settings.splitter), *map(percent, shares)])
+    truth = category_of[voted.truth]
+    rows.append(["Baseline", *(_baseline(of) for of in (truth, *(truth[stains == stain] for stain in named)))])
     note = _ON_REQUEST.format("other candidates") * (not settings.ablation)
     return Table("Splitter accuracy (Tables 2 and 3)", ["Candidate", "All %", *(f"{s} %" for s in named)], rows, note)
 
@@ -111,10 +113,10 @@ def _specialists(run: Run, voted: Results, category_of: Indices, names: list[str
                 recalls[np.bincount(truth).argmax()],
                 np.mean(list(recalls.values())),
             )
-            rows.append([f"{category}: {name}", *(percent(float(share)) for share in shares)])
+            rows.append([f"{category}: {name}", _baseline(truth), *(percent(float(share)) for share in shares)])
     return Table(
         "Members and ensemble per category (Table 4)",
-        ["", "Accuracy %", "End to end %", "Largest class's recall %", "Balanced accuracy %"],
+        ["", "Baseline %", "Accuracy %", "End to end %", "Largest class's recall %", "Balanced accuracy %"],
         rows,
         "Specialists are scored on their true category, as in the paper. End to end, misrouted cells count as wrong.",
     )

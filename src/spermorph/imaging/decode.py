@@ -218,6 +218,14 @@ def from_array(array: NDArray[Any], ground: int | None = None) -> Image:
     return np.ascontiguousarray(_without_alpha(pixels, ground) if pixels.shape[2] == 4 else pixels)
 
 
+def from_pillow(picture: Pillow.Image) -> Image:
+    """A caller's picture, as the file that it came from would be read. The picture itself is left as it is."""
+    with _failures_explained():
+        _require_few_pixels(*picture.size)
+        is_deep = picture.mode.startswith(("I", "F"))
+        return from_array(np.asarray(picture) if is_deep else _pixels(picture.copy()))
+
+
 def _without_alpha(pixels: Image, ground: int | None) -> Image:
     colour, alpha = pixels[..., :3], pixels[..., 3:]
     if alpha.min() == 255 or alpha.max() == 0:

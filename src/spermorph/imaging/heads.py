@@ -29,6 +29,18 @@ class Head:
     width: float
     angle: float
 
+    @classmethod
+    def of_outline(cls, outline: NDArray[Any]) -> "Head":
+        """The ellipse with an outline's second moments. Its angle may point to either end."""
+        moments = cv2.moments(outline)
+        area = moments["m00"]
+        xx, yy, xy = moments["mu20"] / area, moments["mu02"] / area, moments["mu11"] / area
+        spread = math.hypot(xx - yy, 2 * xy)
+        # An outline runs through the centres of the edge pixels, half a pixel inside the edge at each end.
+        length = 4 * math.sqrt((xx + yy + spread) / 2) + 1
+        width = 4 * math.sqrt(max(xx + yy - spread, 0) / 2) + 1
+        return cls(moments["m10"] / area, moments["m01"] / area, length, width, math.atan2(2 * xy, xx - yy) / 2)
+
     def scaled(self, zoom: float) -> "Head":
         """The same head in an image that is resized by `zoom`."""
         x, y = (self.x + 0.5) * zoom - 0.5, (self.y + 0.5) * zoom - 0.5
@@ -49,15 +61,8 @@ def stain(image: Image) -> NDArray[Any]:
 
 def fit_head(outline: NDArray[Any], density: NDArray[Any]) -> Head:
     """The ellipse with an outline's second moments, pointed by the stain along its axis."""
-    moments = cv2.moments(outline)
-    area = moments["m00"]
-    x, y = moments["m10"] / area, moments["m01"] / area
-    xx, yy, xy = moments["mu20"] / area, moments["mu02"] / area, moments["mu11"] / area
-    spread = math.hypot(xx - yy, 2 * xy)
-    # An outline runs through the centres of the edge pixels, half a pixel inside the edge at each end.
-    length = 4 * math.sqrt((xx + yy + spread) / 2) + 1
-    width = 4 * math.sqrt(max(xx + yy - spread, 0) / 2) + 1
-    angle = math.atan2(2 * xy, xx - yy) / 2
+    head = Head.of_outline(outline)
+    x, y, length, width, angle = head.x, head.y, head.length, head.width, head.angle
     # The nucleus is darker than the acrosome and the midpiece continues from it, so the darker end is the tail's.
     step_x, step_y = math.cos(angle) * length / 16, math.sin(angle) * length / 16
     along = np.array([[step_x, -step_y, x - 12 * step_x + 2 * step_y], [step_y, step_x, y - 12 * step_y - 2 * step_x]])

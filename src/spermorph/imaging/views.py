@@ -11,13 +11,21 @@ from numpy.typing import NDArray
 
 from spermorph.imaging.decode import Image
 from spermorph.imaging.heads import Head, background, find_head
+from spermorph.imaging.unstained import find_head_by_edges
 
-ViewKind = Literal["head", "whole"]
+ViewKind = Literal["head", "whole", "level"]
+
+_LEVEL_SHARE = 0.9
+"""Of the crop's side. The level view leaves out a rim, most of which the turn would fill with background anyway."""
 
 
 @dataclass(frozen=True, order=True)
 class View:
-    """`whole` is the crop padded to a square. `head` is `window` head lengths wide, with the tail to the right."""
+    """A way to show a crop to a network.
+
+    `whole` is the crop padded to a square. `head` is `window` head lengths wide, with the tail to the right. `level`
+    keeps the crop's scale, and only centres the head and turns it level; it needs no stain.
+    """
 
     kind: ViewKind
     size: int
@@ -25,13 +33,15 @@ class View:
 
     @property
     def name(self) -> str:
-        return f"whole-{self.size}" if self.kind == "whole" else f"head-{self.size}-{self.window:g}"
+        return f"head-{self.size}-{self.window:g}" if self.kind == "head" else f"{self.kind}-{self.size}"
 
 
 def placement(view: View, shape: tuple[int, ...], head: Head | None) -> NDArray[np.float64]:
-    """The (2, 3) affine map from a view's pixels to the crop's. With no head, the head view is the whole crop."""
+    """The (2, 3) affine map from a view's pixels to the crop's. With no head, every view is the whole crop."""
     if view.kind == "whole" or head is None:
         x, y, side, angle = (shape[1] - 1) / 2, (shape[0] - 1) / 2, float(max(shape[:2])), 0.0
+    elif view.kind == "level":
+        x, y, side, angle = head.x, head.y, _LEVEL_SHARE * max(shape[:2]), head.angle
     else:
         # Set back a little, since the neck matters and the space before the tip does not.
         side, angle = view.window * head.length, head.angle
@@ -60,9 +70,14 @@ def cut(crop: Image, view: View, head: Head | None) -> Image:
     return pixels
 
 
-def cut_views(crop: Image, views: Iterable[View], head: Head | None = None) -> dict[View, Image]:
-    """Each view of a crop. The head is searched for once, unless the caller knows where it is."""
+def heads_of(crop: Image, views: Iterable[View], head: Head | None = None) -> dict[View, Head | None]:
+    """The head that places each view. The stained head is searched for once, unless the caller knows where it is."""
     views = tuple(views)
     if head is None and any(view.kind == "head" for view in views):
         head = find_head(crop)
-    return {view: cut(crop, view, head) for view in views}
+    return {view: find_head_by_edges(crop) if view.kind == "level" else head for view in views}
+
+
+def cut_views(crop: Image, views: Iterable[View], head: Head | None = None) -> dict[View, Image]:
+    """Each view of a crop."""
+    return {view: cut(crop, view, placing) for view, placing in heads_of(crop, views, head).items()}

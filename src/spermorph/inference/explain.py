@@ -3,7 +3,6 @@
 It needs only forward passes, so it works for every model and combination, without PyTorch.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from spermorph.ensemble.calibration import Floats
 from spermorph.errors import ImageError, SpermorphError
 from spermorph.files import PathLike, require_outside_runs, write_bytes, write_text
 from spermorph.imaging import decode
 from spermorph.imaging.decode import Image
-from spermorph.imaging.heads import Head, background, find_head
-from spermorph.imaging.views import cut_views, placement
-from spermorph.inference.model import Input, Model, Prediction, load_model, named_inputs, read_input
+from spermorph.imaging.heads import Head, background
+from spermorph.imaging.views import cut, heads_of, placement
+from spermorph.inference.inputs import Inputs, named_inputs, read_input
+from spermorph.inference.model import Cell, Model, Prediction, load_model
+from spermorph.labels import Floats
 from spermorph.page import data_address, render
 from spermorph.parallel import batches, ordered_map
 
@@ -47,26 +47,28 @@ def heat_map(model: Model, crop: Image, head: Head | None = None) -> Floats:
     """Soft spots are hidden on a grid over each view. The head stays where it was found, so only pixels change."""
     small = decode.shrunk(crop, 2 * max(view.size for view in model.views) + _SHOWN_SIDE)
     zoom = small.shape[1] / crop.shape[1]
-    head = head or find_head(crop)
-    head = head and head.scaled(zoom)
+    heads = {view: found and found.scaled(zoom) for view, found in heads_of(crop, model.views, head).items()}
+    measurements = model.prepare(crop, head).measurements
     ys, xs = (np.arange(side, dtype=np.float32) for side in small.shape[:2])
     covers = []
     for view in {view.kind: view for view in model.views}.values():
-        to_crop, steps = placement(view, small.shape, head), (np.arange(_GRID) + 0.5) * view.size / _GRID
+        to_crop, steps = placement(view, small.shape, heads[view]), (np.arange(_GRID) + 0.5) * view.size / _GRID
         radius = np.hypot(*to_crop[:, 0]) * view.size / _GRID
         for x, y in (to_crop @ (u, v, 1) for u in steps for v in steps):
             spot = np.outer(np.exp(-(((ys - y) / radius) ** 2)), np.exp(-(((xs - x) / radius) ** 2)))
             covers.append(np.minimum(1.6 * spot, 1).astype(np.float32))
 
-    def probabilities(batch: list[Floats]) -> Floats:
-        return model.answer(
-            [cut_views(hidden(small, cover), model.views, head) for cover in batch]
-        ).decision.probabilities
+    def cell(picture: Image) -> Cell:
+        return Cell({view: cut(picture, view, placing) for view, placing in heads.items()}, measurements)
 
-    plain = model.answer([cut_views(small, model.views, head)]).decision
+    def probabilities(batch: list[Floats]) -> Floats:
+        return model.answer([cell(hidden(small, cover)) for cover in batch]).decision.probabilities
+
+    plain = model.answer([cell(small)]).decision
     scores = np.vstack([plain.probabilities, *ordered_map(probabilities, batches(covers, model.batch), model.lanes)])
+    # The likeliest of the classes that were given, or of all if none was.
+    chosen = scores[:, (model.scheme.indicators(plain.labels) + plain.probabilities).argmax()]
     # In log odds, since a probability near 1 hardly moves.
-    chosen = scores[:, plain.labels[0]]
     odds = np.log(chosen + 1e-9) - np.log(1 - chosen + 1e-9)
     heat = np.einsum("c,cyx->yx", np.maximum(odds[0] - odds[1:], 0), covers) / (np.sum(covers, axis=0) + 0.5)
     return np.asarray(cv2.resize(heat / max(heat.max(), 1e-6), crop.shape[1::-1]), np.float32)
@@ -80,9 +82,7 @@ def overlay(crop: Image, heat: Floats) -> Image:
     return np.asarray(grey * (1 - opacity) + colours * opacity, np.uint8)
 
 
-def explain(
-    inputs: Input | Iterable[Input], model: PathLike | Model | None = None, out: PathLike | None = None
-) -> list[Explanation]:
+def explain(inputs: Inputs, model: PathLike | Model | None = None, out: PathLike | None = None) -> list[Explanation]:
     """A heat map for each crop. With `out`, also a page and a PNG per cell."""
     loaded, sources = load_model(model), list(named_inputs(inputs))
     if len(sources) > MAX_CELLS:
@@ -98,7 +98,7 @@ def explain(
         except ImageError as error:
             explanations.append(Explanation(Prediction(name, error=str(error))))
             continue
-        prediction = loaded.predictions([name], loaded.answer([cut_views(crop, loaded.views)]))[0]
+        prediction = loaded.predictions([name], loaded.answer([loaded.prepare(crop)]))[0]
         heat = heat_map(loaded, crop)
         explanations.append(Explanation(prediction, heat))
         if out:

@@ -12,11 +12,13 @@ from spermorph.ensemble.combination import Combination
 from spermorph.errors import ModelError
 from spermorph.files import file_hash, read_json, value_hash, write_json
 from spermorph.imaging.views import View
+from spermorph.labels import LabelScheme, scheme_of
 from spermorph.recipes.schema import Settings
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 FAMILIARITY = "familiarity.npz"
+FINDER_FOLDER = "finder"
 
 _PLAIN_NAME = re.compile(r"\w[\w.@+-]*")
 
@@ -29,6 +31,18 @@ class Graph(Settings):
     backbone: str
     licence: str
     precision: Literal["float32", "int8"]
+
+    @property
+    def runs_on_gpu(self) -> bool:
+        """The GPUs' providers have no fast form of the int8 operators."""
+        return self.precision != "int8"
+
+
+class Measuring(Settings):
+    """The identity of the finder in the model's folder, and the measurements that a classifier takes from it."""
+
+    finder: str
+    names: list[str]
 
 
 class TrainingData(Settings):
@@ -62,6 +76,9 @@ class Manifest(Settings):
     spermorph: str
     name: str
     classes: list[str]
+    unlabelled: str | None = None
+    """Set only if the classes are labels of which a cell may have several. It names a cell that has none."""
+    measuring: Measuring | None = None
     graphs: dict[str, Graph]
     classifiers: list[FeatureClassifier] = []
     combination_name: str
@@ -84,6 +101,10 @@ class Manifest(Settings):
     checksum: str = ""
 
     @property
+    def scheme(self) -> LabelScheme:
+        return scheme_of(self.classes, self.unlabelled)
+
+    @property
     def has_rates_of_smears(self) -> bool:
         """Whether `normal_counts` are known to come from whole smears, with normal cells as rare as they really are."""
         return self.region_model is not None
@@ -98,8 +119,10 @@ def classifier_file(name: str) -> str:
 
 
 def seal(manifest: Manifest, folder: Path) -> None:
-    """Write the manifest, with the hash of every file in the folder and of its own content."""
-    hashes = {file.name: file_hash(file) for file in sorted(folder.iterdir()) if file.name != MANIFEST}
+    """Write the manifest, with the hash of every file in the folder and of its own content. A finder has its own."""
+    hashes = {
+        file.name: file_hash(file) for file in sorted(folder.iterdir()) if file.name not in (MANIFEST, FINDER_FOLDER)
+    }
     content = manifest.model_dump(mode="json", by_alias=True, exclude={"checksum"}) | {"hashes": hashes}
     write_json(folder / MANIFEST, content | {"checksum": value_hash(content)})
 

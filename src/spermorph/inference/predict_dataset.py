@@ -10,8 +10,7 @@ from spermorph.ensemble.combination import Decision
 from spermorph.ensemble.familiarity import NoveltyFeatures
 from spermorph.errors import DataError, ImageError
 from spermorph.imaging.decode import pixel_hash
-from spermorph.imaging.views import cut_views
-from spermorph.inference.model import Answers, Model, Views
+from spermorph.inference.model import Answers, Cell, Model
 from spermorph.parallel import batches, ordered_map
 
 
@@ -29,8 +28,8 @@ def predict_dataset(model: Model, dataset: Dataset) -> DatasetPredictions:
     hashes: dict[int, str] = {}
     failures = {}
 
-    def cells() -> Iterator[Views]:
-        for row, found in enumerate(dataset.map(lambda image: (pixel_hash(image), cut_views(image, model.views)))):
+    def cells() -> Iterator[Cell]:
+        for row, found in enumerate(dataset.map(lambda image: (pixel_hash(image), model.prepare(image)))):
             if isinstance(found, ImageError):
                 failures[dataset.items[row].path] = str(found)
             else:

@@ -9,13 +9,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from spermorph.errors import RecipeError
-from spermorph.files import PathLike
+from spermorph.files import PathLike, as_path, read_json
 from spermorph.recipes.schema import Fusion, Network, Phases, Recipe, Settings, TwoStage
 
 _BUILT_IN = Path(__file__).with_name("builtin")
 _SECTIONS: dict[str, type[Settings]] = {"two_stage": TwoStage, "fusion": Fusion}
 # A value that was chosen to go with a key does not outlive the user's change of that key.
 _RESETS = {"epochs": "min_steps", "backbone": "drop_stages"}
+_VARIANT = "for_grey_heads"
 
 Table = dict[str, Any]
 
@@ -39,7 +40,13 @@ def parse_overrides(assignments: Iterable[str]) -> Table:
 
 
 def load_recipe(recipe: PathLike, overrides: Mapping[str, Any] | None = None) -> Recipe:
-    """A built-in recipe by name, or a file. An override of a network's key, such as `epochs`, reaches every network."""
+    """A built-in recipe by name, a file, or the recipe of a run.
+
+    An override of a network's key, such as `epochs`, reaches every network.
+    """
+    as_path(recipe, "recipe", "a name or a path")
+    if not isinstance(overrides, Mapping | None):
+        raise RecipeError(f"The overrides must be a dict, such as {{'epochs': 3}}, not {type(overrides).__name__}.")
     overrides = dict(overrides or {})
     try:
         table = _read(recipe)
@@ -47,6 +54,10 @@ def load_recipe(recipe: PathLike, overrides: Mapping[str, Any] | None = None) ->
         table["members"] = {name: _merged(defaults, member) for name, member in table.get("members", {}).items()}
         if "student" in table:
             table["student"] = _merged(defaults, table["student"])
+        for network in _networks(table):
+            if _VARIANT in network:
+                changes = network.pop(_VARIANT)
+                network[_VARIANT] = _merged(network, changes) if changes else None
         for key, value in overrides.items():
             _override(table, key, value, overrides)
         return Recipe.model_validate(table)
@@ -58,10 +69,23 @@ def load_recipe(recipe: PathLike, overrides: Mapping[str, Any] | None = None) ->
         ) from None
 
 
+def _networks(table: Table) -> list[Table]:
+    return [*table["members"].values(), *([table["student"]] if "student" in table else [])]
+
+
+def _of_run(record: Path) -> Table:
+    try:
+        return {key: value for key, value in read_json(record)["recipe"].items() if value is not None}
+    except (ValueError, KeyError):
+        raise RecipeError(f"{record} is damaged, so its recipe cannot be read.") from None
+
+
 def _read(recipe: PathLike) -> Table:
     path = _BUILT_IN / f"{recipe}.toml" if str(recipe) in built_in() else Path(recipe)
+    if (path / "run.json").is_file():
+        return _of_run(path / "run.json")
     if not path.is_file():
-        raise RecipeError(f"There is no recipe {recipe}. Give a TOML file or one of: {', '.join(built_in())}.")
+        raise RecipeError(f"There is no recipe {recipe}. Give a TOML file, a run or one of: {', '.join(built_in())}.")
     try:
         table = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -86,16 +110,26 @@ def _override(table: Table, key: str, value: Any, overrides: Table) -> None:
     *parents, last = key.removeprefix("defaults.").split(".")
     first = (*parents, last)[0]
     if first in Network.model_fields:
-        roots = [*table["members"].values(), *([table["student"]] if "student" in table else [])]
+        roots = _networks(table)
     else:
         roots = [table[name] for name, kind in _SECTIONS.items() if name in table and first in kind.model_fields]
     for root in roots or [table]:
         for parent in parents:
-            root[parent] = dict(root.get(parent, {}))
+            root[parent] = dict(root.get(parent) or {})
             root = root[parent]
-        root[last] = value
-        if last in _RESETS and not any(other.endswith(_RESETS[last]) for other in overrides):
-            root.pop(_RESETS[last], None)
+        _set(root, last, value, overrides)
+
+
+def _set(table: Table, key: str, value: Any, overrides: Table) -> None:
+    table[key] = (value or None) if key == _VARIANT else value
+    if key in _RESETS and not any(other.endswith(_RESETS[key]) for other in overrides):
+        table.pop(_RESETS[key], None)
+    # What the user sets holds whatever the data turns out to be.
+    if key != _VARIANT and (variant := table.get(_VARIANT)):
+        _set(variant, key, value, overrides)
+        if key in ("backbone", "weights"):
+            # The variant's own backbone would not fit the user's weights, nor its rate the user's backbone.
+            variant.update(backbone=table.get("backbone"), lr=table.get("lr"))
 
 
 def _explain(error: ValidationError) -> str:

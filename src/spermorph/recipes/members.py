@@ -9,20 +9,34 @@ from spermorph.errors import RecipeError
 from spermorph.recipes.schema import Network, Recipe, TwoStage
 
 STUDENT = "student"
+TEACHERS_SHARE = 0.7
+"""Of a student's target. The rest is the label, which keeps a class alive that the teachers never choose."""
 SPLITTER = "splitter"
+MEASUREMENTS = "measurements"
+"""The voter that classifies the finder's measurements."""
+FINDER = "finder"
+"""Where that voter's features come from, as another classifier's come from a network."""
 
 
 @dataclass(frozen=True)
 class Member:
-    """A network to train. Its output k stands for the classes `groups[k]`; images of other classes are not shown."""
+    """A network to train.
+
+    Attributes:
+        groups: Its output k stands for the classes `groups[k]`. Images of other classes are not shown.
+        is_student: Whether it learns from the other members.
+        stain: The only stain that it is shown, or empty for all.
+    """
 
     name: str
     settings: Network
     groups: tuple[tuple[str, ...], ...]
+    is_student: bool = False
+    stain: str = ""
 
 
 def role_name(role: str, member: str) -> str:
-    """The name of a recipe's member when it is trained as the splitter or as one category's specialist."""
+    """The name of a network in its role: as the splitter, as one category's specialist or as one stain's student."""
     return f"{role}.{member}"
 
 
@@ -44,8 +58,8 @@ def categories(two_stage: TwoStage, classes: Sequence[str]) -> dict[str, tuple[s
     return {category: names for category, names in present.items() if names}
 
 
-def members(recipe: Recipe, classes: Sequence[str]) -> list[Member]:
-    """Every network of one split, with the student, if there is one, last."""
+def members(recipe: Recipe, classes: Sequence[str], stains: Sequence[str] = ()) -> list[Member]:
+    """Every network of one split, with the students, if there are any, last."""
     flat = tuple((name,) for name in classes)
     found = []
     if not recipe.two_stage or recipe.two_stage.ablation:
@@ -60,4 +74,10 @@ def members(recipe: Recipe, classes: Sequence[str]) -> list[Member]:
                 for category, names in branches.items()
                 if len(names) > 1
             ]
-    return found + ([Member(STUDENT, recipe.student, flat)] if recipe.student else [])
+    if recipe.student:
+        found.append(Member(STUDENT, recipe.student, flat, is_student=True))
+        found += [
+            Member(role_name(STUDENT, stain), recipe.student, flat, is_student=True, stain=stain)
+            for stain in (stains if recipe.student_per_stain and len(stains) > 1 else ())
+        ]
+    return found

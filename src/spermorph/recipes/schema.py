@@ -1,8 +1,8 @@
 """What a recipe may say. docs/recipes.md explains each key."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from spermorph.imaging.views import View
 
@@ -38,7 +38,7 @@ class Network(Settings):
     backbone: str
     weights: str = "pretrained"
     drop_stages: int = Field(0, ge=0, le=2)
-    view: Literal["head", "whole", "both", "auto"] = "auto"
+    view: Literal["head", "whole", "level", "both", "auto"] = "auto"
     size: Side = 64
     whole_size: Side | Literal["auto"] = 96
     window: float = Field(2.0, ge=1, le=8)
@@ -59,7 +59,26 @@ class Network(Settings):
     first_layer_rate: float = Field(1.0, gt=0, le=1)
     weight_decay: float = Field(0.05, ge=0)
     smoothing: Share = 0.1
-    augment: Literal["mild", "stain", "wide", "paper", "auto"] = "mild"
+    augment: Literal["none", "mild", "stain", "wide", "paper", "auto"] = "mild"
+
+    class_weights: bool = False
+    focal: float = Field(0.0, ge=0, le=10)
+    sampling: Literal["shuffled", "balanced"] = "shuffled"
+    mixup: bool = False
+    distil: Literal["plain", "augmented"] = "plain"
+
+    for_grey_heads: "Network | None" = None
+    """What takes this network's place on grey crops of heads alone. It is gone once the recipe has met its data."""
+
+    @field_validator("class_weights", mode="before")
+    @classmethod
+    def _as_scikit_learn_says_it(cls, value: Any) -> Any:
+        return True if value == "balanced" else value
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the backbone is the user's `module:Class`, and not one of timm's."""
+        return ":" in self.backbone
 
     @property
     def views(self) -> tuple[View, ...]:
@@ -67,7 +86,7 @@ class Network(Settings):
         head = View("head", self.size, self.window)
         if self.view == "both":
             return head, View("whole", int(self.whole_size))
-        return {"head": (head,), "whole": (View("whole", self.size),)}[self.view]
+        return {"head": (head,), "whole": (View("whole", self.size),), "level": (View("level", self.size),)}[self.view]
 
 
 class TwoStage(Settings):
@@ -98,12 +117,19 @@ class Recipe(Settings):
     members: dict[Name, Network] = Field(min_length=1)
     two_stage: TwoStage | None = None
     fusion: Fusion | None = None
+    measurements: bool = False
+    targets: Literal["soft", "majority"] = "soft"
     student: Network | None = None
+    student_per_stain: bool = False
     teacher: str = ""
     balance: Share = 0.0
     review_below: Share = 0.8
     int8: bool = False
     credit: list[str] = []
+
+    @property
+    def networks(self) -> list[Network]:
+        return [*self.members.values(), *([self.student] if self.student else [])]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -117,6 +143,11 @@ class Recipe(Settings):
             raise ValueError("fusion needs at least two members")
         if self.teacher and not self.student:
             raise ValueError("a teacher needs a [student]; use the recipe best")
-        if "student" in self.members:
-            raise ValueError("the member name 'student' is reserved")
+        if self.student_per_stain and not self.student:
+            raise ValueError("student_per_stain needs a [student]; use the recipe best")
+        if self.measurements and (self.two_stage or self.fusion):
+            raise ValueError("measurements join a soft vote, and do not go with two_stage or fusion")
+        for name in ("student", *(("measurements", "finder") if self.measurements else ())):
+            if name in self.members:
+                raise ValueError(f"the member name {name!r} is reserved")
         return self

@@ -11,8 +11,8 @@ import numpy as np
 
 from spermorph.imaging.decode import Image
 from spermorph.imaging.light import Plane
-from spermorph.inference.runtime import Session
 from spermorph.parallel import batches
+from spermorph.runtime import Session
 from spermorph.segmentation.manifest import CLOSE_UP_NETWORK, FIELD_NETWORK
 from spermorph.segmentation.maps import BARE_GLASS, FIELD_STRIDE, FieldMap
 

@@ -1,6 +1,7 @@
 """Augmentation of a whole batch at once, on its device, with separate draws for every image."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from spermorph.imaging.views import View
+from spermorph.labels import Floats
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,42 @@ class Draws:
 
     def within(self, limit: float, *shape: int) -> Tensor:
         values = torch.rand(self.images, *shape, generator=self.generator)
-        return ((2 * values - 1) * limit).to(self.device, non_blocking=True)
+        return ((2 * values - 1) * limit).to(self.device)
 
     def chance(self, probability: float) -> Tensor:
         return (self.within(0.5) + 0.5 < probability).float()
+
+
+def augment_views(pixels: Mapping[View, Tensor], style: str, generator: torch.Generator) -> dict[View, Tensor]:
+    """Views of one kind get the same draws, so that networks of different sizes are shown the same picture."""
+    first_draws: dict[str, Tensor] = {}
+    pictures = {}
+    for view, batch in pixels.items():
+        if view.kind in first_draws:
+            pictures[view] = augment(batch, view, style, torch.Generator().set_state(first_draws[view.kind]))
+        else:
+            first_draws[view.kind] = generator.get_state()
+            pictures[view] = augment(batch, view, style, generator)
+    return pictures
+
+
+def mixed(
+    pictures: Mapping[View, Tensor], targets: Floats, generator: torch.Generator
+) -> tuple[dict[View, Tensor], Floats]:
+    """Mixup: each image, and its target, takes in up to half of another in the batch."""
+    shares = torch.rand(len(targets), generator=generator) / 2
+    blends = {
+        view: batch.lerp(batch.flip(0), shares.to(batch.device).view(-1, 1, 1, 1)) for view, batch in pictures.items()
+    }
+    return blends, targets + shares.numpy()[:, None] * (targets[::-1] - targets)
 
 
 def augment(pixels: Tensor, view: View, style: str, generator: torch.Generator) -> Tensor:
     """uint8 (cells, size, size, 3) to float (cells, 3, size, size), still from 0 to 255."""
     draws = Draws(generator, len(pixels), pixels.device)
     images = pixels.permute(0, 3, 1, 2).float()
+    if style == "none":
+        return images
     ground = torch.cat([images[..., 0, :], images[..., -1, :]], dim=2).median(dim=2).values[..., None, None]
     grid = functional.affine_grid(_poses(view, style, draws), list(images.shape), align_corners=False)
     # Working on the difference from the background fills what moves into the picture with that background.
@@ -47,7 +75,10 @@ def augment(pixels: Tensor, view: View, style: str, generator: torch.Generator) 
 def _poses(view: View, style: str, draws: Draws) -> Tensor:
     # The head view is scaled and placed by a rough outline anyway. The whole view must keep true sizes, and the tail.
     turn, scale, shift = (0.4, 0.3, 0.15) if style == "wide" and view.kind == "head" else (0.2, 0.12, 0.08)
-    if style == "paper":
+    if view.kind == "level":
+        # This view shows how large a head is, and points either way.
+        angle, scale = draws.within(0.3) + math.pi * draws.chance(0.5), 0.05
+    elif style == "paper":
         angle = draws.within(math.pi)
     elif view.kind == "head":
         # Now and then the head finder points a head the wrong way.

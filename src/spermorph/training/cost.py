@@ -1,8 +1,6 @@
 """How much work a run is, counted before any of it is done."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import torch
@@ -13,34 +11,30 @@ from spermorph.parallel import cores
 from spermorph.recipes.members import Member
 from spermorph.recipes.schema import Network
 from spermorph.runs import Run
-from spermorph.training import hardware, schedule
+from spermorph.training import hardware, memory, schedule
 from spermorph.training.networks import Classifier
 
 LONG_HOURS = 12
-
-
-@dataclass(frozen=True)
-class Size:
-    parameters: int
-    operations: int
-    """Of one forward pass of one cell."""
+_SMALL_OPERATIONS = 3e9
 
 
 @cache
-def size(settings: Network) -> Size:
-    # On the meta device nothing is allocated or computed, so ViT-Huge is counted in a moment.
-    with torch.device("meta"):
+def forward_operations(settings: Network) -> int:
+    """Of one cell."""
+    with hardware.counting_device(settings.is_own):
         network = Classifier(settings, 2, load=False)
         with FlopCounterMode(display=False) as counter, torch.no_grad():
             network.eval().logits([torch.zeros(1, 3, view.size, view.size) for view in settings.views])
-    return Size(sum(parameter.numel() for parameter in network.parameters()), counter.get_total_flops())
+    return int(counter.get_total_flops())
 
 
 def operations(run: Run, split: Split, member: Member) -> float:
-    """Of a whole job, if it does not stop early. A training step costs three forward passes."""
-    settings, images = member.settings, int((run.outputs_of(member)[split.train] >= 0).sum())
+    """Of a whole job, if it does not stop early. A step costs three forward passes, and one of each teacher."""
+    settings, images = member.settings, len(run.shown_to(member, split.train)[1])
     seen = schedule.epochs(settings, images) * schedule.steps_per_epoch(settings, images) * settings.batch
-    return float(size(settings).operations) * (3 * seen + len(run.labels))
+    teachers = run.recipe.members.values() if member.is_student and settings.distil == "augmented" else ()
+    own = float(forward_operations(settings)) * (3 * seen + len(run.labels))
+    return own + seen * sum(map(forward_operations, teachers))
 
 
 def cpu_lanes(run: Run) -> int:
@@ -48,7 +42,9 @@ def cpu_lanes(run: Run) -> int:
 
     It depends on the whole run and not on what is left of it, since the thread count changes a result's rounding.
     """
-    small = all(size(member.settings).operations < 3e9 for member in run.members.values())
+    small = all(
+        not settings.is_own and forward_operations(settings) < _SMALL_OPERATIONS for settings in run.recipe.networks
+    )
     return min(cores(), 4, len(run.design.splits) * len(run.members)) if small else 1
 
 
@@ -65,14 +61,10 @@ def forecast(run: Run, pending: Sequence[tuple[Split, Member]], devices: Sequenc
             f"Warning: on this machine ({device.type}) that is roughly {span}, less if jobs stop early. "
             "Use a GPU, --cluster, --folds 1 or a smaller recipe."
         )
-    # Weights, gradients and AdamW's two moments, in float32.
-    needed = 16 * max(size(member.settings).parameters for _, member in pending)
-    if needed > _memory(device):
-        warnings.append(f"Warning: the largest network needs over {needed / 1e9:.0f} GB, more than {device} has.")
+    needed = max(memory.needed_bytes(m.settings, device, memory.parts_that_fit(m.settings, device)) for _, m in pending)
+    if needed > memory.usable_bytes(device):
+        warnings.append(
+            f"Warning: even two images at a time, the largest network needs about {needed / 1e9:.0f} GB, more than "
+            f"{device} can give. Use --set checkpointing=true, a smaller size or a smaller backbone."
+        )
     return warnings
-
-
-def _memory(device: torch.device) -> float:
-    if device.type == "cuda":
-        return float(torch.cuda.get_device_properties(device).total_memory)
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else float("inf")

@@ -1,14 +1,18 @@
 """Running a stage of independent tasks on this machine's devices or on a Dask cluster."""
 
+import getpass
 import queue
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+import filelock
 import torch
 
 from spermorph.errors import RunError, SpermorphError
@@ -17,6 +21,8 @@ from spermorph.runs import RECORD, Run
 from spermorph.training import cost, hardware
 from spermorph.training.features import fit_classifiers
 from spermorph.training.jobs import train_member
+
+_TRY_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,16 @@ Stage = Callable[[Sequence[Task]], Outcomes]
 
 def perform(run: Run, task: Task, device: torch.device, tick: Callable[[float], None]) -> None:
     hardware.keep_freed_memory()
-    with cpu_threads(run), torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+    with (
+        cpu_threads(run),
+        hardware.without_tf32(),
+        torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
+    ):
         split = run.split(task.split)
         if task.member:
             train_member(run, split, run.members[task.member], device, tick)
-        elif run.recipe.fusion:
-            fit_classifiers(run, split, run.recipe.fusion)
+        else:
+            fit_classifiers(run, split)
 
 
 @contextmanager
@@ -91,7 +101,26 @@ def locally(run: Run, devices: Sequence[torch.device], progress: Progress) -> St
 def _on_worker(path: Path, task: Task, device: str) -> None:
     if not (path / RECORD).is_file():
         raise RunError(f"a worker cannot see {path}. Put the run on storage that all workers share.")
-    perform(Run.open(path), task, hardware.devices(device)[0], lambda done: None)
+    with _claimed(hardware.devices(device)) as free:
+        perform(Run.open(path), task, free, lambda done: None)
+
+
+@contextmanager
+def _claimed(devices: Sequence[torch.device]) -> Iterator[torch.device]:
+    """A GPU that no other worker on this node is using. If all are, it waits for one."""
+    if devices[0].type != "cuda":
+        yield devices[0]
+        return
+    # By the card's own id, since a scheduler that hands out cards calls each worker's `cuda:0`.
+    names = {device: f"spermorph-{getpass.getuser()}-{hardware.card_id(device)}.lock" for device in devices}
+    for device in cycle(devices):
+        try:
+            held = filelock.FileLock(Path(tempfile.gettempdir()) / names[device]).acquire(_TRY_SECONDS)
+        except filelock.Timeout:
+            continue
+        with held:
+            yield device
+        return
 
 
 @contextmanager

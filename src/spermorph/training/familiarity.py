@@ -24,8 +24,7 @@ def fit_split_familiarity(run: Run, split: Split) -> None:
     novelty_features = NoveltyFeatures(run.output(split, member, "features"), looks)
     known = np.setdiff1d(np.r_[split.train, split.tune], split.test)
     stains = [run.dataset.items[row].stain for row in known]
-    arrays = fit_familiarity(
-        novelty_features[known], run.labels[known], len(run.classes), run.design.groups[known], stains
-    )
+    kinds = run.scheme.first_classes(run.labels[known])
+    arrays = fit_familiarity(novelty_features[known], kinds, len(run.classes), run.design.groups[known], stains)
     write_arrays(run.step(split, "familiarity"), arrays)
     write_arrays(run.step(split, "strangeness"), {"test": novelty(arrays, novelty_features[split.test])})

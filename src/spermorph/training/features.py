@@ -1,4 +1,4 @@
-"""Fitting the fusion paper's feature classifiers on one split's stored features."""
+"""Fitting feature classifiers on one split's stored features."""
 
 from collections import OrderedDict
 from functools import cache
@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from spermorph.data.folds import Rows, Split
 from spermorph.ensemble import forest, svm
-from spermorph.ensemble.calibration import Arrays, Floats
+from spermorph.ensemble.calibration import Arrays
 from spermorph.ensemble.classifiers import FeatureClassifier, fit_scale, standardised
 from spermorph.files import write_arrays
+from spermorph.labels import Floats
 from spermorph.recipes.schema import Fusion
 from spermorph.runs import Run
 from spermorph.training.networks import SEEDING
@@ -47,10 +48,10 @@ def fit_layers(layers: nn.Module, features: Floats, labels: Rows, steps: int, se
 class FeatureFitter:
     """Holds one split's features, so that no classifier can mix the networks of two folds."""
 
-    def __init__(self, run: Run, split: Split, settings: Fusion) -> None:
-        self.settings, self.split, self.labels = settings, split, run.labels
-        self.classes, self.seed = len(run.classes), run.design.seed % 2**32
-        self.features = cache(lambda member: run.output(split, member, "features"))
+    def __init__(self, run: Run, split: Split) -> None:
+        self.settings, self.split, self.labels = run.recipe.fusion or Fusion(), split, run.labels
+        self.classes, self.seed = len(run.classes), run.design.training_seed % 2**32
+        self.features = cache(lambda member: run.features(split, member))
         self._reduction = cache(self._fit_reduction)
 
     def fit(self, classifier: FeatureClassifier) -> Arrays:
@@ -85,8 +86,8 @@ class FeatureFitter:
         return {f"{member}.weight": weight, f"{member}.bias": fitted["dense.bias"] - weight @ scale["mean"]}
 
 
-def fit_classifiers(run: Run, split: Split, settings: Fusion) -> None:
+def fit_classifiers(run: Run, split: Split) -> None:
     """Store every classifier's logits. Their arrays, gigabytes at full size, are fitted again for those exported."""
-    fitter = FeatureFitter(run, split, settings)
+    fitter = FeatureFitter(run, split)
     logits = {name: c.logits(fitter.fit(c), fitter.features).astype(np.float32) for name, c in run.classifiers.items()}
     write_arrays(run.step(split, "classifiers"), logits)

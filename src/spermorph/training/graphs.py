@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from spermorph.data.folds import Rows
-from spermorph.ensemble.calibration import Floats, softmax
 from spermorph.errors import ModelError
 from spermorph.imaging.decode import Image
-from spermorph.inference.runtime import Session
+from spermorph.labels import Floats, Indices, LabelScheme
 from spermorph.parallel import cores
+from spermorph.runtime import Session
 from spermorph.taxonomy import RARE_SHARE
 from spermorph.training.networks import Classifier
 
@@ -78,7 +77,7 @@ def _logits(path: Path, views: Sequence[Image]) -> Floats:
     )
 
 
-def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], answers: Rows) -> bool:
+def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], scheme: LabelScheme, answers: Indices) -> bool:
     """Replace a graph by its int8 form, if on these images that loses under 0.3 points and no rare class's recall."""
     from onnxruntime.quantization import CalibrationDataReader, CalibrationMethod, QuantType, quantize_static
 
@@ -108,18 +107,22 @@ def try_int8(path: Path, names: Sequence[str], views: Sequence[Image], answers: 
             )
     finally:
         logging.disable(logging.NOTSET)
-    if loses_nothing(_logits(path, views), _logits(small, views), answers):
+    if loses_nothing(_logits(path, views), _logits(small, views), scheme, answers):
         small.replace(path)
         return True
     small.unlink()
     return False
 
 
-def loses_nothing(full: Floats, small: Floats, answers: Rows) -> bool:
-    lost = (full.argmax(1) == answers).astype(int) - (small.argmax(1) == answers)
-    rare = np.bincount(answers) < RARE_SHARE * len(answers)
-    # Most of these images were trained on and are easy, so the probabilities must also stay close.
-    overlap = np.minimum(softmax(full), softmax(small)).sum(axis=1).mean()
-    return bool(
-        lost.mean() < INT8_ACCURACY_LOSS and np.all(np.bincount(answers, lost)[rare] <= 0) and overlap >= INT8_AGREEMENT
+def loses_nothing(full_logits: Floats, small_logits: Floats, scheme: LabelScheme, answers: Indices) -> bool:
+    full, small, truth = (
+        scheme.probabilities(full_logits),
+        scheme.probabilities(small_logits),
+        scheme.indicators(answers),
     )
+    lost = np.mean(scheme.choose(full) == answers) - np.mean(scheme.choose(small) == answers)
+    recalled, still_recalled = ((truth * scheme.indicators(scheme.choose(of))).sum(axis=0) for of in (full, small))
+    rare = truth.sum(axis=0) < RARE_SHARE * len(answers)
+    # Most of these images were trained on and are easy, so the probabilities must also stay close.
+    overlap = np.minimum(scheme.by_question(full), scheme.by_question(small)).sum(axis=2).mean()
+    return bool(lost < INT8_ACCURACY_LOSS and np.all((still_recalled >= recalled)[rare]) and overlap >= INT8_AGREEMENT)

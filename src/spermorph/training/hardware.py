@@ -2,6 +2,9 @@
 
 import ctypes
 import platform
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +25,10 @@ def devices(request: str) -> list[torch.device]:
     return offered[request]
 
 
+def card_id(device: torch.device) -> str:
+    return str(torch.cuda.get_device_properties(device).uuid)
+
+
 def fast_dtype(device: torch.device) -> torch.dtype:
     """The precision of a network's training steps."""
     if device.type == "cuda":
@@ -29,6 +36,44 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return torch.float32
+
+
+def counting_device(is_own: bool) -> torch.device:
+    """Where a network is built to count its work. On `meta` nothing is allocated, but a user's code may need values."""
+    return torch.device("cpu" if is_own else "meta")
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    return torch.autocast(device.type, dtype=None if dtype == torch.float32 else dtype, enabled=dtype != torch.float32)
+
+
+class _WithoutTf32:
+    """Makes float32 mean float32 on NVIDIA's GPUs, which by default round a convolution's products to ten bits.
+
+    The switches belong to the process, so they are put back only when the last of several jobs ends.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._jobs, self._before = threading.Lock(), 0, (False, False)
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        convolutions, products = torch.backends.cudnn, torch.backends.cuda.matmul
+        with self._lock:
+            if not self._jobs:
+                self._before = convolutions.allow_tf32, products.allow_tf32
+                convolutions.allow_tf32 = products.allow_tf32 = False
+            self._jobs += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._jobs -= 1
+                if not self._jobs:
+                    convolutions.allow_tf32, products.allow_tf32 = self._before
+
+
+without_tf32 = _WithoutTf32()
 
 
 def keep_freed_memory() -> None:

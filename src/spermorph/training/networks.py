@@ -1,21 +1,29 @@
-"""A timm backbone for each view, joined by one linear classifier."""
+"""A backbone for each view, joined by one linear classifier."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import timm
 import torch
+from safetensors.torch import load_file
 from timm.layers import DropPath
 from torch import Tensor, nn
 
+from spermorph.data.folds import Split
+from spermorph.ensemble.classifiers import Outputs
 from spermorph.errors import RecipeError
 from spermorph.imaging.views import View
+from spermorph.recipes.members import Member
 from spermorph.recipes.schema import Network
+from spermorph.runs import Run
+from spermorph.training import hardware
+from spermorph.training.own_backbone import OwnBackbone
 
 # Initialisation draws from PyTorch's one global generator, and jobs may run on threads side by side.
 SEEDING = threading.Lock()
+WEIGHTS = "weights.safetensors"
 
 
 class Tower(nn.Module):
@@ -56,6 +64,7 @@ class Classifier(nn.Module):
         super().__init__()
         self.views = settings.views
         self.flips = settings.flips
+        self.is_own = settings.is_own
         with SEEDING:
             torch.manual_seed(seed)
             self.towers = nn.ModuleList(Tower(settings, view, load) for view in self.views)
@@ -66,10 +75,14 @@ class Classifier(nn.Module):
     def each_tower(self) -> list[Tower]:
         return [tower for tower in self.towers if isinstance(tower, Tower)]
 
-    def logits(self, pixels: Sequence[Tensor]) -> Tensor:
-        """The training pass, on augmented float pixels."""
-        features = torch.cat([tower(view) for tower, view in zip(self.towers, pixels, strict=True)], dim=1)
-        return self.linear(features)  # type: ignore[no-any-return]
+    def unflipped(self, *views: Tensor) -> tuple[Tensor, Tensor]:
+        """Augmented float views, (cells, 3, size, size), to logits and features."""
+        features = torch.cat([tower(view) for tower, view in zip(self.towers, views, strict=True)], dim=1)
+        return self.linear(features), features
+
+    def logits(self, views: Sequence[Tensor]) -> Tensor:
+        """The training pass."""
+        return self.unflipped(*views)[0]
 
     def forward(self, *views: Tensor) -> tuple[Tensor, Tensor]:
         """The deployed pass: uint8 views, (cells, size, size, 3), to logits and features, averaged over flips."""
@@ -84,10 +97,39 @@ class Classifier(nn.Module):
         features = torch.cat(pooled, dim=1)
         return self.linear(features), features
 
+    def recompute_activations(self) -> None:
+        """Save memory in training by gradient checkpointing."""
+        for tower in self.each_tower():
+            tower.backbone.set_grad_checkpointing()
+
+    def place(self, device: torch.device) -> None:
+        """Move to a device. A user's own layers are left as they were written."""
+        if self.is_own:
+            self.to(device)
+        else:
+            hardware.place(self, device)
+
+    def answer(self, run: Callable[..., tuple[Tensor, Tensor]], views: Sequence[Tensor], dtype: torch.dtype) -> Outputs:
+        """Logits and features as arrays, from `forward` or `unflipped`. A pass that overflows is redone in float32."""
+        self.eval()
+        with torch.no_grad(), hardware.autocast(views[0].device, dtype):
+            logits, features = (output.float().cpu() for output in run(*views))
+        if dtype == torch.float16 and not logits.isfinite().all():
+            return self.answer(run, views, torch.float32)
+        return logits.numpy(), features.numpy()
+
+
+def trained_network(run: Run, split: Split, member: Member) -> Classifier:
+    network = Classifier(member.settings, len(member.groups), load=False)
+    network.load_state_dict(load_file(run.finished(run.job(split, member.name) / WEIGHTS)))
+    return network.eval()
+
 
 def require_backbone(settings: Network) -> None:
-    if not timm.is_model(settings.backbone):
-        raise RecipeError(f"timm has no backbone {settings.backbone!r}. Use a name such as resnet18.a1_in1k.")
+    if not settings.is_own and not timm.is_model(settings.backbone):
+        raise RecipeError(
+            f"timm has no backbone {settings.backbone!r}. Use a name such as resnet18.a1_in1k, or module:Class."
+        )
     if settings.weights not in ("pretrained", "random") and not Path(settings.weights).is_file():
         raise RecipeError(f"The weights file {settings.weights} does not exist. Give pretrained, random or a file.")
 
@@ -103,6 +145,8 @@ def _truncate(backbone: Any, settings: Network) -> int:
 
 def _backbone(settings: Network, size: int, load: bool) -> Any:
     require_backbone(settings)
+    if settings.is_own:
+        return OwnBackbone(settings, load)
     options: dict[str, Any] = {"num_classes": 0, "pretrained": load and settings.weights != "random"}
     if options["pretrained"] and settings.weights != "pretrained":
         options["pretrained_cfg_overlay"] = {"file": settings.weights, "custom_load": False}

@@ -1,6 +1,6 @@
 """Views cut once and kept in flat files, from which every job and epoch draws its batches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -44,22 +44,23 @@ def read_rows(folder: Path, view: View, rows: Rows) -> Image:
 
 
 class Pixels:
-    """A network's inputs by row. Small sets stay on the device; large ones are read a batch at a time."""
+    """Networks' inputs by row. Small sets stay on the device; large ones are read a batch at a time."""
 
-    def __init__(self, folder: Path, views: Sequence[View], device: torch.device) -> None:
-        self.folder, self.views, self.device = folder, views, device
+    def __init__(self, folder: Path, views: Iterable[View], device: torch.device) -> None:
+        self.folder, self.device = folder, device
         self.resident = {
             view: torch.from_numpy(np.fromfile(folder / view.name, np.uint8))
             .view(-1, view.size, view.size, 3)
             .to(device)
-            for view in views
+            for view in set(views)
             if (folder / view.name).stat().st_size <= _RESIDENT_BYTES
         }
 
-    def __getitem__(self, rows: Rows) -> list[Tensor]:
+    def of(self, views: Iterable[View], rows: Rows) -> list[Tensor]:
+        # The copy blocks: Apple's GPUs would otherwise read an array that has already been freed.
         return [
             self.resident[view][torch.from_numpy(rows)]
             if view in self.resident
-            else torch.from_numpy(read_rows(self.folder, view, rows)).to(self.device, non_blocking=True)
-            for view in self.views
+            else torch.from_numpy(read_rows(self.folder, view, rows)).to(self.device)
+            for view in views
         ]

@@ -21,8 +21,10 @@ def epochs(settings: Network, images: int) -> int:
     return max(settings.epochs, math.ceil(settings.min_steps / steps_per_epoch(settings, images))) if images else 0
 
 
-def _usual_rate(network: Classifier) -> float:
-    """Batch-normalised networks fine-tune at high rates, which would wipe out what the others learned."""
+def peak_rate(network: Classifier, settings: Network) -> float:
+    """The recipe's, or else the family's. Batch-normalised networks take rates that would wipe out the others."""
+    if settings.lr:
+        return settings.lr
     layers = list(network.modules())
     if any(isinstance(layer, torch.nn.BatchNorm2d) for layer in layers):
         return 1e-3
@@ -32,7 +34,7 @@ def _usual_rate(network: Classifier) -> float:
 def make_optimizer(network: Classifier, settings: Network) -> torch.optim.Optimizer:
     """One optimiser for all phases. A group's `depth` runs from 0 at the input to 1, and is None for the classifier."""
     groups: list[dict[str, Any]] = []
-    lr = settings.lr or _usual_rate(network)
+    lr = peak_rate(network, settings)
     for tower in network.each_tower():
         # timm knows the order of every family's layers, and gives it away in the scale that it assigns.
         layers = param_groups_layer_decay(tower.backbone, settings.weight_decay, layer_decay=0.9)

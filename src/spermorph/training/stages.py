@@ -9,10 +9,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from spermorph.data.folds import Split
 from spermorph.errors import RunError, SpermorphError
-from spermorph.recipes.members import STUDENT, Member
+from spermorph.recipes.members import Member
 from spermorph.runs import Run
 from spermorph.training import cost, dispatch, hardware
 from spermorph.training.dispatch import Task
+from spermorph.training.measured import measure_all
 from spermorph.training.networks import Classifier
 from spermorph.training.pixels import cut_all
 
@@ -27,11 +28,15 @@ def finish_jobs(run: Run, device: str, client: Any, console: Console) -> None:
         for settings in {(m.settings.backbone, m.settings.weights): m.settings for _, m in pending}.values():
             Classifier(settings, 2)
     cut_all(run.dataset, run.design.hashes, run.wanted_views, run.views)
+    if run.recipe.measurements and not run.measurements.exists():
+        console.print("Measuring each cell with the finder.")
+        measure_all(run)
     work = {Task(split.name, member.name): cost.operations(run, split, member) for split, member in pending}
     networks = sorted(work, key=lambda task: -work[task])
-    fusing = [Task(s.name) for s in run.design.splits if run.recipe.fusion and not run.step(s, "classifiers").exists()]
+    fusing = [Task(s.name) for s in run.design.splits if run.classifiers and not run.step(s, "classifiers").exists()]
     work |= dict.fromkeys(fusing, sum(work.values()) / max(len(work), 1) or 1.0)
-    stages = [[t for t in networks if t.member != STUDENT], fusing, [t for t in networks if t.member == STUDENT]]
+    students = [task for task in networks if run.members[task.member].is_student]
+    stages = [[task for task in networks if task not in students], fusing, students]
     columns = TextColumn("Training"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left")
     hidden = not console.is_terminal
     with Progress(*columns, console=console, transient=True, speed_estimate_period=300, disable=hidden) as bar:
@@ -61,9 +66,10 @@ def _pending(run: Run, console: Console) -> list[tuple[Split, Member]]:
     run.adopt_jobs([*run.path.resolve().parent.iterdir(), *teacher])
     jobs = {run.job(s, name): (s, member) for s in run.design.splits for name, member in run.members.items()}
     pending = [job for folder, job in jobs.items() if not folder.exists()]
+    kinds = "labels" if run.scheme.several else "classes"
     console.print(
         f"{run.recipe.name}: {len(run.labels):,} {'synthetic ' * run.dataset.synthetic}images, {len(run.classes)} "
-        f"classes, {len(jobs)} jobs, of which {len(jobs) - len(pending)} are already done."
+        f"{kinds}, {len(jobs)} jobs, of which {len(jobs) - len(pending)} are already done."
     )
     return pending
 

@@ -124,6 +124,7 @@ def _fit(base: Model, cells: TrainingCells, fingerprint: str, folder: Path) -> M
             "classes": list(classes),
             "graphs": {member: graph},
             "classifiers": [classifier],
+            "measuring": None,
             "combination_name": _CLASSIFIER,
             "combination": Combination(branches=[branch]),
             "assessed": cells.regions,

@@ -22,8 +22,8 @@ _HEADER = ("path", "label", "patient", "from_sample", "defects", "all_regions")
 def dataset(samples: PathLike | Sample | Iterable[PathLike | Sample], out: PathLike) -> Path:
     """Write reviewed cells as class folders, with each sample as a patient, ready for `train`. Returns `out`.
 
-    In labels.csv, `label` is a cell's one class, and `defects` has all of its defects, joined by `+`. Nothing
-    that is written names a patient, a sample, a photograph or a person.
+    In labels.csv, `label` is a cell's one class, and `defects` has all of its defects, joined by `+`. To train on
+    those, give several-labels.csv. Nothing that is written names a patient, a sample, a photograph or a person.
 
     Args:
         samples: The folders of reviewed samples.
@@ -33,7 +33,7 @@ def dataset(samples: PathLike | Sample | Iterable[PathLike | Sample], out: PathL
     listed = [reviewed_cells(sample) for sample in given]
     require_vacant(Path(out))
     labels = iter(without_overlap([class_of(verdict) for one in listed for verdict in one.verdicts]))
-    rows = []
+    rows, every_defect = [], []
     with atomic_folder(Path(out)) as folder:
         for number, one in enumerate(listed, 1):
             contents, patient = one.scoring.contents, f"sample-{number}"
@@ -46,7 +46,9 @@ def dataset(samples: PathLike | Sample | Iterable[PathLike | Sample], out: PathL
                 (folder / path).write_bytes(decode.encode(frame.crop, ".png"))
                 all_regions = Entries.of(verdict, reviewed=True).all_regions
                 rows.append([path, label, patient, _pseudonym(contents), "+".join(verdict.defects), all_regions])
+                every_defect.append([path, "+".join(verdict.defects) or label, patient])
         write_csv(folder / "labels.csv", _HEADER, rows)
+        write_csv(folder / "several-labels.csv", ("path", "label", "patient"), every_defect)
     return Path(out)
 
 

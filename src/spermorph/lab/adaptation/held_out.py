@@ -10,13 +10,14 @@ from pydantic import BaseModel
 from spermorph import taxonomy
 from spermorph.data.folds import assign_folds, link_groups
 from spermorph.ensemble import linear
-from spermorph.ensemble.calibration import Floats, Indices, fit_temperature, softmax
+from spermorph.ensemble.calibration import fit_temperature
 from spermorph.ensemble.classifiers import FeatureClassifier
 from spermorph.ensemble.familiarity import MOST_IMAGES
 from spermorph.errors import DataError
 from spermorph.inference.model import Model
 from spermorph.lab.adaptation.regions import RegionLearner
 from spermorph.lab.adaptation.training_cells import TrainingCells
+from spermorph.labels import Floats, Indices, softmax
 
 FOLDS = 5
 

@@ -11,10 +11,10 @@ from spermorph.criteria import learned
 from spermorph.criteria.fitting import Judged, fit_factors
 from spermorph.criteria.learned import HiddenShare, Inputs, RegionModel
 from spermorph.criteria.limits import criteria_with
-from spermorph.ensemble.calibration import Floats, Indices
 from spermorph.lab.adaptation.measured_cells import MeasuredSample, ReviewedCell
 from spermorph.lab.review import cut_tails
 from spermorph.lab.verdict import Verdict
+from spermorph.labels import Floats, Indices
 
 THRESHOLD = 0.5
 """A cell is called normal if that is more likely than not.

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from spermorph import taxonomy
 from spermorph.data.dataset import Dataset, open_dataset
+from spermorph.errors import DataError
 from spermorph.files import PathLike
 from spermorph.imaging.decode import pixel_hash
-from spermorph.imaging.views import cut_views
 from spermorph.inference.model import Answers, Model
 from spermorph.inference.predict_dataset import joined, predict_dataset
 from spermorph.lab.adaptation.measured_cells import MeasuredSample, measured_sample
 from spermorph.lab.adaptation.reviewed_cells import ReviewedCells, class_of, reviewed_cells, without_overlap
+from spermorph.lab.analysis.models import require_one_class
 from spermorph.lab.reporting.build import is_synthetic
 from spermorph.lab.review.figure import percent_normal
 from spermorph.lab.sample import is_sample
@@ -39,7 +40,8 @@ class TrainingCells:
 
 
 def read_training_cells(base: Model, paths: Sequence[PathLike]) -> TrainingCells:
-    sources = [reviewed_cells(path) if is_sample(path) else open_dataset(path) for path in paths]
+    require_one_class(base)
+    sources = [reviewed_cells(path) if is_sample(path) else _labelled_crops(path) for path in paths]
     covered = [_regions_covered(source) for source in sources]
     regions = [region for region in base.manifest.assessed if all(region in of_source for of_source in covered)]
     parts = [
@@ -61,6 +63,13 @@ def read_training_cells(base: Model, paths: Sequence[PathLike]) -> TrainingCells
     )
 
 
+def _labelled_crops(path: PathLike) -> Dataset:
+    dataset = open_dataset(path).without_ties()
+    if dataset.scheme.several:
+        raise DataError(f"{path} has several labels a cell, and adapting needs one class a cell. Give the samples.")
+    return dataset
+
+
 def _regions_covered(source: ReviewedCells | Dataset) -> Collection[str]:
     if isinstance(source, Dataset):
         return taxonomy.regions_taught(source.classes)
@@ -72,7 +81,7 @@ def _from_sample(base: Model, reviewed: ReviewedCells, regions: list[str]) -> Tr
     hashes, answers = [], []
     for batch in batches(reviewed.frames(base.manifest), base.batch):
         hashes += [pixel_hash(frame.crop) for frame in batch]
-        answers.append(base.answer([cut_views(frame.crop, base.views, frame.head) for frame in batch]))
+        answers.append(base.answer([base.prepare(frame.crop, frame.head) for frame in batch]))
     contents, cells, measured = reviewed.scoring.contents, len(hashes), measured_sample(reviewed)
     return TrainingCells(
         labels=[class_of(verdict, regions) for verdict in reviewed.verdicts],

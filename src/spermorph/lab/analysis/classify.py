@@ -8,9 +8,8 @@ from spermorph import taxonomy, who
 from spermorph.imaging.decode import Image
 from spermorph.imaging.framing import Frame, frame
 from spermorph.imaging.heads import Head, find_head
-from spermorph.imaging.views import cut_views
 from spermorph.inference.manifest import Manifest
-from spermorph.inference.model import Model, Views
+from spermorph.inference.model import Cell, Model
 from spermorph.lab.records import CellPrediction
 from spermorph.lab.store import cells
 from spermorph.lab.store.database import Connection
@@ -21,7 +20,7 @@ from spermorph.parallel import batches
 class CellInput:
     """A cell as a model is shown it. `ovalness` ranks the cells for a model that has no Normal class."""
 
-    views: Views
+    prepared: Cell
     tail_cut: bool
     ovalness: float
 
@@ -49,13 +48,13 @@ def framed(model: Manifest, image: Image, is_crop: bool, head: Head) -> Frame:
 def cell_input(model: Model, image: Image, is_crop: bool, head: Head, measurements: Mapping[str, float]) -> CellInput:
     cell = framed(model.manifest, image, is_crop, head)
     ovalness = measurements.get("ellipticity", 0) / (1 + abs(measurements.get("ratio", 0) - who.NORMAL_HEAD_RATIO))
-    return CellInput(cut_views(cell.crop, model.views, cell.head), cell.tail_cut, ovalness)
+    return CellInput(model.prepare(cell.crop, cell.head), cell.tail_cut, ovalness)
 
 
 def classify(model: Model, inputs: Sequence[CellInput]) -> list[Classified]:
     classified = []
     for batch in batches(inputs, model.batch):
-        answers = model.answer([cell.views for cell in batch])
+        answers = model.answer([cell.prepared for cell in batch])
         rows = model.predictions([""] * len(batch), answers)
         centiles, stains = model.centiles(answers), model.nearest_stains(answers)
         for index, (cell, row) in enumerate(zip(batch, rows, strict=True)):

@@ -15,8 +15,18 @@ from spermorph.lab.store import changes, settings
 from spermorph.lab.store.database import Connection
 
 
+def require_one_class(model: Model) -> None:
+    """Percent normal rests on a model's error rates for one class a cell, which a model of several labels lacks."""
+    if model.scheme.several:
+        raise ModelError(
+            f"The model {model.manifest.identity} gives several labels a cell. It can predict, but a sample needs a "
+            "model that gives one class a cell, such as screen."
+        )
+
+
 def stored_model(model: Model, sample_folder: Path) -> StoredModel:
     """Describe a model for a sample. A copy of a bundled model is a bundled model, wherever it lies."""
+    require_one_class(model)
     bundled = _bundled_checksums().get(model.manifest.checksum)
     if bundled:
         return StoredModel(model.manifest, bundled, "", "")

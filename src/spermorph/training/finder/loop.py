@@ -68,7 +68,7 @@ def _batches(examples: _Examples, fresh: int, batch: int, device: torch.device) 
         buffers = buffers or [torch.empty(kept, *part.shape[1:], dtype=part.dtype, device=device) for part in new]
         start = step * fresh % kept
         for buffer, part in zip(buffers, new, strict=True):
-            buffer[start : start + fresh].copy_(part, non_blocking=True)
+            buffer[start : start + fresh].copy_(part)
         chosen = torch.randint(min((step + 1) * fresh, kept), (batch,), device=device)
         yield [buffer[chosen] for buffer in buffers]
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from spermorph.errors import ModelError
 from spermorph.imaging.decode import Image
-from spermorph.inference.runtime import Session
+from spermorph.runtime import Session
 from spermorph.segmentation.maps import BARE_GLASS, FIELD_STRIDE
 from spermorph.training.graphs import save_onnx
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from spermorph.ensemble.calibration import Floats
 from spermorph.errors import ModelError
 from spermorph.imaging.decode import Image
+from spermorph.labels import Floats
 
 # ONNX Runtime reads this when it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
