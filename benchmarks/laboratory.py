@@ -2,7 +2,7 @@
 
 python -m benchmarks.laboratory RUNS [SECTION...]
 
-`transfer` and `intervals` read the runs that benchmarks.accuracy leaves in RUNS.
+It shares the jobs that benchmarks.accuracy leaves in RUNS.
 """
 
 from itertools import permutations, product
@@ -49,9 +49,7 @@ def screen_on(runs, name):
 
 def transfer(runs):
     sets = {"smids": smids_folder(runs), "hushem": HUSHEM.resolve()}
-    pairs = [
-        (run, tested) for home, tested in permutations(sets) for run in (screen_on(runs, home), runs / f"{home}-best")
-    ]
+    pairs = [(screen_on(runs, home), tested) for home, tested in permutations(sets)]
     for run, tested in [*pairs, (Path("head-shape"), "smids")]:
         paths, normal = sperm(sets[tested])
         cells = spermorph.load_model(run).predict(paths.tolist())
@@ -111,6 +109,7 @@ def _cells_by_eye(share, width):
 
 def intervals(runs):
     """The good model is `quick` on its held-out SMIDS cells. The biased one is the same model on HuSHeM."""
+    spermorph.train(real.DATA / "SMIDS.zip", runs / "smids-quick", quiet=True)
     table = [
         row for row in rows(runs / "smids-quick" / "predictions.csv") if "NotSperm" not in (row["truth"], row["label"])
     ]

@@ -39,6 +39,7 @@ def test_the_runs_jobs_keep_their_keys_so_that_it_can_resume_and_teach(stored):
     run = Run.open(stored / "run")
     assert job_keys(run.design) == run.design.jobs
     data, seeds = stored / run.dataset.source, {"folds": 1, "training_seed": run.design.training_seed}
+    assert "baseline" in spermorph.train(data, stored / "run", stored / "run", **seeds)
     (stored / "run" / "metrics.json").unlink()
     assert spermorph.train(data, stored / "run", stored / "run", **seeds)["n"] == len(run.split().test)
     recipe = put(stored / "student.toml", TINY + '[members.unused]\n[student]\nepochs = 1\ndistil = "augmented"\n')

@@ -1,6 +1,7 @@
 """The classes, the spellings they are met under, and the region of the cell that each concerns."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -57,7 +58,8 @@ _SPELLINGS = {name.lower(): name for name in KNOWN} | {
 
 def canonical(name: str) -> str:
     """The standard name for a known spelling (`02_Tapered`, `Non-Sperm`). Any other name is the user's own class."""
-    return _SPELLINGS.get(re.sub(r"^\d+|[\W_]", "", name.strip().lower()), name.strip())
+    plain = unicodedata.normalize("NFKC", name).strip().lower()
+    return _SPELLINGS.get(re.sub(r"^\d+|[\W_]", "", plain), name.strip())
 
 
 def ordered(names: Iterable[str]) -> tuple[str, ...]:

@@ -19,7 +19,9 @@ def labels_of(dataset):
 
 
 def test_joined_labels_are_the_same_in_any_order_and_spelling(tmp_path):
-    found = table(tmp_path, "path,label\na,TaperedHead+ShortTail\nb,short tail + 02_Tapered\nc,normal\nd,ShortTail\n")
+    found = table(
+        tmp_path, "path,label\na,TaperedHead+ShortTail\nb,short tail + 02_Tapered\nc,\uff2eormal\nd,ShortTail\n"
+    )
     assert found.scheme.several and found.classes == ("TaperedHead", "ShortTail")
     assert labels_of(found) == ["TaperedHead+ShortTail", "TaperedHead+ShortTail", "Normal", "ShortTail"]
     assert found.scheme.encode(labels_of(found)).tolist() == [[1, 1], [1, 1], [0, 0], [0, 1]]
@@ -30,7 +32,9 @@ def test_a_class_that_ends_in_a_plus_is_one_class(tmp_path):
     assert not found.scheme.several and found.classes == ("PSA+", "PSA-")
 
 
-@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("TRUE", "FALSE"), ("Yes", "no")])
+@pytest.mark.parametrize(
+    ("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("1,00", "0.000e+00"), ("TRUE", "FALSE"), ("Yes", "no")]
+)
 def test_columns_of_0_and_1_keep_their_names_and_other_columns_are_no_labels(tmp_path, yes, no):
     rows = f"0;a;{yes};{no};131;1\n1;b;{no};{no};140;0\n2;c;{yes};{yes};99;1\n"
     found = table(tmp_path, ";file;tapered;Vacuole;width;fold\n" + rows)

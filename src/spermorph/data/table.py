@@ -1,6 +1,5 @@
 """A dataset listed in a CSV file or a DataFrame."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from spermorph.data.items import Item, fold_name
@@ -18,9 +17,7 @@ _COLUMNS = {
     "annotator": "annotator annotatorid rater raterid reader observer expert labeller labeler",
 }
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
-_YES_OR_NO = dict.fromkeys(("1", "1.0", "1,0", "true", "yes"), True) | dict.fromkeys(
-    ("0", "0.0", "0,0", "false", "no"), False
-)
+_WORDS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 @dataclass(frozen=True)
@@ -53,11 +50,10 @@ def read_table(source: TableSource) -> Listing:
 def _listing(table: Table) -> Listing:
     records, columns = table.records(), None
     if "label" not in table.columns and records:
-        columns, label_of = _label_columns(table)
-        records = [
-            (line, row | {"label": label_of(line, cells)})
-            for (line, row), (_, cells) in zip(records, table.rows, strict=True)
-        ]
+        places = _label_columns(table)
+        columns = SeveralLabels(tuple(places), NONE)
+        for (line, record), (_, cells) in zip(records, table.rows, strict=True):
+            record["label"] = columns.name([_marked(line, name, _cell(cells, at)) for name, at in places.items()])
     # A blank patient or fold among filled ones could put one man's cells on both sides of a split.
     needed = ["path", "label"] + [
         key
@@ -68,43 +64,47 @@ def _listing(table: Table) -> Listing:
     return Listing(items, [record["annotator"] if "annotator" in needed else "" for _, record in records], columns)
 
 
-def _label_columns(table: Table) -> tuple[SeveralLabels, Callable[[int, list[str]], str]]:
-    """The labels, and a function from a line's number and cells to its label.
+def _label_columns(table: Table) -> dict[str, int]:
+    """Each label's place in a row.
 
     A column counts if most of what it holds is 0 or 1, so that one slip is reported and does not drop a label.
     """
 
-    def holds_labels(index: int) -> bool:
-        filled = [cell for _, cells in table.rows if (cell := _cell(cells, index)) not in _MISSING]
-        return 2 * sum(cell in _YES_OR_NO for cell in filled) > len(filled)
+    def holds_labels(at: int) -> bool:
+        filled = [cell for _, cells in table.rows if (cell := _cell(cells, at)) not in _MISSING]
+        return 2 * sum(_yes_or_no(cell) is not None for cell in filled) > len(filled)
 
-    indices = [i for i, name in enumerate(table.header) if name and not table.columns[i] and holds_labels(i)]
-    names = [table.header[index] for index in indices]
-    if not names:
+    found = [(name, at) for at, name in enumerate(table.header) if name and not table.columns[at] and holds_labels(at)]
+    if not found:
         raise DataError(
             "there is no column named label, and no column of 0 and 1. For several annotators, give each of their "
             "labels a row, under the header path,label,annotator."
         )
-    folded = [name.casefold() for name in names]
-    for name in names:
+    folded = [name.casefold() for name, _ in found]
+    for name, _ in found:
         if JOIN in name or name.casefold() in {NONE, *_MISSING} or folded.count(name.casefold()) > 1:
             raise DataError(
                 f"the column {name!r} cannot name a label: it repeats, is reserved or has {JOIN}. Rename it."
             )
-    scheme = SeveralLabels(tuple(names), NONE)
-
-    def label_of(line: int, cells: list[str]) -> str:
-        for index, name in zip(indices, names, strict=True):
-            if _cell(cells, index) not in _YES_OR_NO:
-                found = repr(_cell(cells, index)) if _cell(cells, index) else "nothing"
-                raise DataError(f"line {line} has {found} under {name}. Put 0 or 1 there, or delete the column.")
-        return scheme.name([_YES_OR_NO[_cell(cells, index)] for index in indices])
-
-    return scheme, label_of
+    return dict(found)
 
 
-def _cell(cells: list[str], index: int) -> str:
-    return cells[index].lower() if index < len(cells) else ""
+def _cell(cells: list[str], at: int) -> str:
+    return cells[at].lower() if at < len(cells) else ""
+
+
+def _yes_or_no(text: str) -> bool | None:
+    try:
+        return {0.0: False, 1.0: True}.get(float(text.replace(",", ".")))
+    except ValueError:
+        return _WORDS.get(text)
+
+
+def _marked(line: int, column: str, text: str) -> bool:
+    if (is_marked := _yes_or_no(text)) is None:
+        found = repr(text) if text else "nothing"
+        raise DataError(f"line {line} has {found} under {column}. Put 0 or 1 there, or delete the column.")
+    return is_marked
 
 
 def _item(line: int, record: dict[str, str], needed: list[str]) -> Item:

@@ -37,7 +37,6 @@ def evaluate(source: "PathLike | Model", data: Data | None = None, out: PathLike
     if data is None and out is None and not isinstance(source, Model):
         run = Run.open(source)
         with locked(run.path):
-            write_folds(run)
             return evaluate_run(run)
     if data is None or out is None:
         raise SpermorphError("Give a run alone, or a model with both data and --out.")
@@ -86,6 +85,7 @@ def evaluate_run(run: Run) -> dict[str, Any]:
         sections=sections,
         class_title="Classes" + " (Table 6)" * bool(recipe.two_stage),
     )
+    write_folds(run)
     return write_report(run.path, evaluation)
 
 

@@ -87,7 +87,7 @@ def _folds(run: Run) -> list[str]:
         sentences.append("All choices were made on the reported test images, so the scores are optimistic.")
     else:
         share = len(run.folds[0].tune) / (len(run.folds[0].tune) + len(run.folds[0].train))
-        sentences.append(f"Of the other images, {share:.0%} were set aside for every choice and for calibration.")
+        sentences.append(f"Of the other images, about {share:.0%} were set aside for every choice and for calibration.")
     if run.dataset.has_votes and run.recipe.targets == "soft":
         sentences.append("The networks learned the annotators' shares as soft targets.")
     return sentences

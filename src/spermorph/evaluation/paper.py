@@ -15,6 +15,9 @@ CONTENTS = ".contents.json"
 """Lists the files of the report, in its order."""
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_SIGN = re.compile(r"(?<![^\s\[(])-(?=\d)")
+_PUBLISHED_NUMBER = re.compile(r" \((Table|Figure)[^()]*\)$")
+"""A title may end with the number of its counterpart in a published paper, which would mislead in another."""
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -26,7 +29,6 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "[": "{[}",
         "*": "{*}",
-        "\n": " ",
         "−": "$-$",
         "–": "--",
         "±": r"$\pm$",
@@ -37,12 +39,13 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{booktabs,graphicx}
 \begin{document}
 """
-_FLOATS_A_PAGE = 4
+_FLOATS_AT_ONCE = 12
 
 
 def latex_text(text: Cell) -> str:
-    """Two hyphens, as in an option's name, stay two."""
-    return str(text).replace("--", "-\0-").translate(_LATEX).replace("\0", "{}")
+    """One line of LaTeX that prints as the text. Two hyphens, as in an option's name, stay two."""
+    line = _SIGN.sub("−", " ".join(str(text).split()))
+    return "-{}-".join(part.translate(_LATEX) for part in line.split("--"))
 
 
 def latex_table(table: Table, name: str, caveat: str = "") -> str:
@@ -51,7 +54,7 @@ def latex_table(table: Table, name: str, caveat: str = "") -> str:
     lines = [
         r"\begin{table}[htbp]",
         r"\centering",
-        _caption(table.title, table.note, caveat) + rf"\label{{tab:{name}}}",
+        _caption(table.title, table.note, caveat) + rf"\label{{tab:{name}}}\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
         r"\toprule",
@@ -77,7 +80,8 @@ def _latex_figure(plot: Plot, name: str, caveat: str) -> str:
 
 
 def _caption(title: str, *notes: str) -> str:
-    return rf"\caption{{{latex_text(' '.join(filter(None, [f'{title}.', *notes])))}}}"
+    sentences = [_PUBLISHED_NUMBER.sub("", title) + ".", *notes]
+    return rf"\caption{{{latex_text(' '.join(sentences))}}}"
 
 
 def _as_value(cell: Cell) -> object:
@@ -87,8 +91,9 @@ def _as_value(cell: Cell) -> object:
 
 def write_for_a_paper(folder: Path, sections: Sequence[Table | Plot], methods: str, caveat: str) -> None:
     """`caveat` joins every caption, since a table or a figure travels without its report."""
-    names = file_names(re.sub(r" \([^()]*\)$", "", section.title) for section in sections)
-    texts = {f"{METHODS}.txt": methods + "\n", f"{METHODS}.tex": latex_text(methods) + "\n"}
+    names = file_names(_PUBLISHED_NUMBER.sub("", section.title) for section in sections)
+    paragraphs = "\n\n".join(map(latex_text, methods.split("\n\n")))
+    texts = {f"{METHODS}.txt": methods + "\n", f"{METHODS}.tex": paragraphs + "\n"}
     written, body = [], [rf"\section*{{Methods}}\input{{{METHODS}}}" + "\n"]
     for number, (name, section) in enumerate(zip(names, sections, strict=True), 1):
         if isinstance(section, Table):
@@ -104,7 +109,7 @@ def write_for_a_paper(folder: Path, sections: Sequence[Table | Plot], methods: s
                 write_bytes(folder / written[-1], content)
             body.append(_latex_figure(section, name, caveat))
         # LaTeX holds only so many floats back.
-        body.append("\\clearpage\n" * (number % _FLOATS_A_PAGE == 0))
+        body.append("\\clearpage\n" * (number % _FLOATS_AT_ONCE == 0))
     texts[DOCUMENT] = _PREAMBLE + "".join(body) + "\\end{document}\n"
     for name, text in texts.items():
         write_text(folder / name, text)

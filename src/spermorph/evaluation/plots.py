@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from spermorph.evaluation import metrics
 from spermorph.evaluation.results import Results
@@ -157,6 +158,8 @@ def cost(points: Mapping[str, tuple[float, float]]) -> Plot:
     axes.margins(0.2)
     costs = [milliseconds for milliseconds, _ in points.values()]
     axes.set_xlim(min(costs) / 4, max(costs) * 4)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.legend(frameon=False)
     return _plot(axes, "Accuracy against cost")

@@ -41,13 +41,15 @@ Outcomes = Iterator[tuple[Task, BaseException | None]]
 Stage = Callable[[Sequence[Task]], Outcomes]
 
 
+@contextmanager
+def _on_card(device: torch.device) -> Iterator[None]:
+    with torch.cuda.device(device), hardware.without_tf32():
+        yield
+
+
 def perform(run: Run, task: Task, device: torch.device, tick: Callable[[float], None]) -> None:
     hardware.keep_freed_memory()
-    with (
-        cpu_threads(run),
-        hardware.without_tf32(),
-        torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
-    ):
+    with cpu_threads(run), _on_card(device) if device.type == "cuda" else nullcontext():
         split = run.split(task.split)
         if task.member:
             train_member(run, split, run.members[task.member], device, tick)

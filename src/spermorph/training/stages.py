@@ -66,7 +66,7 @@ def _pending(run: Run, console: Console) -> list[tuple[Split, Member]]:
     run.adopt_jobs([*run.path.resolve().parent.iterdir(), *teacher])
     jobs = {run.job(s, name): (s, member) for s in run.design.splits for name, member in run.members.items()}
     pending = [job for folder, job in jobs.items() if not folder.exists()]
-    kinds = "labels" if run.scheme.several else "classes"
+    kinds = f"labels ({', '.join(run.classes)})" if run.scheme.several else "classes"
     console.print(
         f"{run.recipe.name}: {len(run.labels):,} {'synthetic ' * run.dataset.synthetic}images, {len(run.classes)} "
         f"{kinds}, {len(jobs)} jobs, of which {len(jobs) - len(pending)} are already done."

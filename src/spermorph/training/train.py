@@ -12,6 +12,7 @@ from spermorph.data.dataset import Data, open_dataset
 from spermorph.errors import RunError
 from spermorph.evaluation.evaluate import evaluate_run
 from spermorph.evaluation.fold_table import write_folds
+from spermorph.evaluation.paper import listed_files
 from spermorph.evaluation.report import METRICS
 from spermorph.files import PathLike, as_path, locked, read_json, remove_partials, require_vacant
 from spermorph.recipes.load import load_recipe
@@ -68,14 +69,17 @@ def train(
             _require_same(Run.open(path).design, run.design, path)
             if (path / METRICS).exists() and run.model.exists():
                 console.print(f"{path} is finished and unchanged.")
-                return read_json(path / METRICS)
+                if listed_files(path):
+                    return read_json(path / METRICS)
+                # The report of an earlier release lacks the baseline and the files for a paper.
+                return evaluate_run(run)
         else:
             shutil.rmtree(run.views, ignore_errors=True)
             run.measurements.unlink(missing_ok=True)
         client = stack.enter_context(dispatch.connected(cluster)) if cluster else None
         remove_partials(path)
         run.save()
-        write_folds(run)
+        write_folds(run)  # Now, so that another method can train on the folds meanwhile.
         for note in run.dataset.notes:
             console.print(note)
         finish_jobs(run, device, client, console)
