@@ -36,7 +36,8 @@ def test_a_full_size_network(backbone, tmp_path, monkeypatch):
 def test_best_large_teaches_a_student_for_each_stain(tmp_path, monkeypatch):
     monkeypatch.setattr("spermorph.training.loop.CHECKPOINT_SECONDS", float("inf"))
     for seed, stain in enumerate(("Beslab", "GBL")):
-        labelled_folder(tmp_path / "data" / stain, {"Normal": 2, "DoubleHead": 2}, seed, stain)
+        for number, part in enumerate(("train", "val", "test")):
+            labelled_folder(tmp_path / "data" / stain / part, {"Normal": 1, "DoubleHead": 1}, 3 * seed + number, stain)
     short = {"weights": "random", "epochs": 1, "batch": 2, "epoch_length": 0.1, "flips": False}
     spermorph.train(tmp_path / "data", tmp_path / "run", "best-large", folds=1, overrides=short)
     evaluated = rows(tmp_path / "run" / "predictions.csv")
