@@ -102,7 +102,10 @@ def _scores(evaluation: Evaluation) -> dict[str, Any]:
 
 def _usual_tables(scores: Mapping[str, Any], class_title: str) -> list[Table]:
     if scores["labels"]:
-        note = f"{tables.ALL_LABELS_RIGHT} That row's other scores are means over the labels."
+        note = (
+            f"{tables.ALL_LABELS_RIGHT} A label's row takes yes and no as two classes. The last row's other scores "
+            "are means over the labels, and its macro-F1 counts each label's yes alone."
+        )
         found = [tables.headlines("Scores", scores["labels"] | {"All labels together": scores}, note)]
     else:
         found = [tables.headlines("Scores", {"All test images": scores})]
