@@ -76,7 +76,7 @@ def test_a_changed_byte_is_refused(folder, name):
     [
         ('"Normal"', '"Nornal"', "checksum"),
         ('"file": "net.onnx"', '"file": "../net.onnx"', "leaves its folder"),
-        ('"format": 2', '"format": 3', "newer than 2"),
+        ('"format": 3', '"format": 4', "newer than 3"),
     ],
 )
 def test_a_changed_manifest_is_refused(folder, old, new, cause):
