@@ -61,14 +61,6 @@ def papers(runs, name, data):
     print_differences({recipe: scored(data, runs / f"{name}-{recipe}", recipe)[""] for recipe in recipes})
 
 
-def splitting(runs):
-    """The same four networks with and without the splitter."""
-    named = scored(HUSHEM, runs / "hushem-unsplit", "two-stage-small", overrides={"ablation": True})
-    print_differences(
-        {name: named[name] for name in ("splitter + ensemble", "ensemble without splitting", "best single network")}
-    )
-
-
 def seeds(runs):
     """A seed assigns the folds too. The teacher `joined` is the network of `quick`."""
     found = [scored(HUSHEM, runs / f"hushem-best-seed-{seed}", "best", seed=seed) for seed in range(3)]
@@ -76,9 +68,9 @@ def seeds(runs):
         print(f"mean of {name or 'the student'}: {fmean(named[name].right.mean() for named in found):.1%}")
 
 
-def mhsma(runs, recipe="quick", folds=5):
-    run = trained_folds(DATA / "MHSMA" / "labels.csv", runs / f"mhsma-{recipe}-{folds}", recipe, folds)
-    describe(f"mhsma-{recipe}", metrics.headline(pooled(run)))
+def mhsma(runs):
+    run = trained_folds(DATA / "MHSMA" / "labels.csv", runs / "mhsma-quick", "quick")
+    describe("mhsma-quick", metrics.headline(pooled(run)))
     describe("  those that guided no choice,", metrics.headline(pooled(run)[pooled(run).rows < MHSMA_UNSEEN]))
     print("  AUC:", {name: round(of["auc"], 3) for name, of in metrics.per_class(pooled(run)).items()})
 
@@ -128,7 +120,6 @@ if __name__ == "__main__":
         {
             "hushem": lambda runs: papers(runs, "hushem", HUSHEM),
             "smids": lambda runs: papers(runs, "smids", DATA / "SMIDS.zip"),
-            "splitting": splitting,
             "seeds": seeds,
             "mhsma": mhsma,
             "drawn": drawn,

@@ -76,10 +76,6 @@ def trained_folds(data, out, recipe, folds=5, overrides=None, seed=0):
     run = Run(
         out.with_name(f"{out.name}-folds"), replace(design, splits=tuple(s for s in design.splits if len(s.test)))
     )
-    if run.recipe.two_stage:
-        # The other candidates for the splitter are needed only for the paper's Table 2.
-        unused = {f"splitter.{name}" for name in run.recipe.members if name != run.recipe.two_stage.splitter}
-        run.members = {name: member for name, member in run.members.items() if name not in unused}
     run.save()
     finish_jobs(run, "auto", None, Console(quiet=True))
     return run
