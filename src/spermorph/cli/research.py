@@ -80,7 +80,7 @@ def _annotators(found: dict[str, Any]) -> list[str]:
             if pair["kappa"] is None
             else ", kappa {:.2f} ({:.2f} to {:.2f})".format(pair["kappa"], *pair["interval"])
         )
-        about = f", {pair['label']}" * bool(pair["label"])
+        about = f", {pair['label']}" if pair["label"] else ""
         lines.append(f"  {pair['first']} and {pair['second']}{about}: {pair['agreed']:.1%} of {pair['n']:,}{kappa}")
     return lines
 
@@ -134,7 +134,9 @@ def compare(runs: Annotated[list[Path], typer.Argument(metavar="RUN RUN|CSV...")
     """Compare runs that have the same folds, and predictions made elsewhere on them."""
     comparison = spermorph.compare(runs, out)
     for name, scores in comparison["runs"].items():
-        caveats = " (synthetic)" * scores["synthetic"] + " (paper protocol)" * (scores["protocol"] == "paper")
+        caveats = (" (synthetic)" if scores["synthetic"] else "") + (
+            " (paper protocol)" if scores["protocol"] == "paper" else ""
+        )
         what = "all labels right" if scores["labels"] else "accuracy"
         accuracy = f"{what} {scores['accuracy']:.1%} ({against_baseline(scores)})"
         typer.echo(f"{name}: {accuracy}, macro-F1 {scores['macro_f1']:.1%}{caveats}")

@@ -64,7 +64,7 @@ def scores_by_agreement(results: Results) -> dict[str, dict[str, Any]]:
 def agreement_table(found: dict[str, Any]) -> Table:
     rows: list[list[Cell]] = [
         [
-            f"{pair['first']} and {pair['second']}" + f": {pair['label']}" * bool(pair["label"]),
+            f"{pair['first']} and {pair['second']}" + (f": {pair['label']}" if pair["label"] else ""),
             pair["n"],
             percent(pair["agreed"]),
             decimals(pair["kappa"]),

@@ -90,7 +90,7 @@ def by_method(entrants: Mapping[str, Entrant]) -> dict[str, list[str]]:
             group.append(name)
         else:
             groups.append([name])
-    return {names[0] + f" ({len(names)} seeds)" * (len(names) > 1): names for names in groups}
+    return {names[0] + (f" ({len(names)} seeds)" if len(names) > 1 else ""): names for names in groups}
 
 
 def _only_seeds_differ(first: Run, second: Run) -> bool:
@@ -107,7 +107,11 @@ def differences(entrants: Mapping[str, Entrant]) -> list[Table]:
     rows = [[key, *(settings.get(key, "–") for settings in runs.values())] for key in keys]
     # Of a network that only some runs have, the backbone says enough.
     shown = [row for row in rows if len(set(row[1:]) - {"–"}) > 1 or ("–" in row and row[0].endswith(_ENOUGH))]
-    return [Table("How the runs differ", ["Setting", *runs], shown, "" if shown else "They do not.")] * (len(runs) > 1)
+    return (
+        [Table("How the runs differ", ["Setting", *runs], shown, "" if shown else "They do not.")]
+        if len(runs) > 1
+        else []
+    )
 
 
 _ENOUGH = (".backbone", ".splitter", ".deploy")

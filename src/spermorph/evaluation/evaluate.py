@@ -83,7 +83,7 @@ def evaluate_run(run: Run) -> dict[str, Any]:
         hashes=run.design.hashes,
         facts=facts,
         sections=sections,
-        class_title="Classes" + " (Table 6)" * bool(recipe.two_stage),
+        class_title="Classes" + (" (Table 6)" if recipe.two_stage else ""),
     )
     write_folds(run)
     return write_report(run.path, evaluation)

@@ -59,7 +59,7 @@ def _common_classes(model: tuple[str, ...], data: tuple[str, ...]) -> CommonSche
         raise _nothing_in_common(model, data)
     scheme = OneClass(taxonomy.ordered(map(common, [*model, *data])))
     merged = len(set(map(common, model))) < len(model) or not set(data) <= set(scheme.classes)
-    notes = ["The model and the data name defects differently, so all defects count as Abnormal."] * merged
+    notes = ["The model and the data name defects differently, so all defects count as Abnormal."] if merged else []
     return CommonScheme(
         scheme, scheme.indicators(scheme.encode(map(common, model))), {n: common(n) for n in data}, notes
     )

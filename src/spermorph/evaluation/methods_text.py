@@ -65,7 +65,7 @@ def _data(dataset: Dataset) -> list[str]:
     kinds = f"each with any of {classes} labels" if dataset.scheme.several else f"in {classes} classes"
     sentences = [
         f"The data were {len(dataset.items):,} {'synthetic ' * dataset.synthetic}images"
-        + f" of {patients:,} patients" * bool(patients)
+        + (f" of {patients:,} patients" if patients else "")
         + f", {kinds}."
     ]
     if dataset.has_votes:
@@ -125,8 +125,10 @@ def _network(run: Run, name: str, settings: Network) -> str:
     epochs = _epochs(run, settings)
     start = "as it builds itself" if settings.is_own else "pretrained"
     built = [{"pretrained": start, "random": "from random weights"}.get(settings.weights, "from a file of weights")]
-    built += [f"without its last {'stage' if settings.drop_stages == 1 else 'two stages'}"] * bool(settings.drop_stages)
-    built += ["one for each view"] * (len(settings.views) > 1)
+    built += (
+        [f"without its last {'stage' if settings.drop_stages == 1 else 'two stages'}"] if settings.drop_stages else []
+    )
+    built += ["one for each view"] if len(settings.views) > 1 else []
     options = {
         _OPTIMIZERS[settings.optimizer]: True,
         f"a peak rate of {_rate(run, settings)} under a warm-up and a cosine": True,
@@ -147,8 +149,7 @@ def _network(run: Run, name: str, settings: Network) -> str:
         f"The network {name} was {settings.backbone} ({', '.join(built)}) on {_views(settings.views)}. It was trained "
         f"for {epochs} epoch{'s' * (epochs != '1')} in batches of {settings.batch}, with "
         f"{'; '.join(words for words, applies in options.items() if applies)}."
-        + " Its answers were averaged over mirror images."
-        * settings.flips
+        + (" Its answers were averaged over mirror images." if settings.flips else "")
     )
 
 
@@ -168,7 +169,7 @@ def _combination(run: Run) -> list[str]:
             + f"{chosen}."
         )
     elif len(recipe.members) > 1 or recipe.measurements:
-        forest = ", and those of a random forest on measurements of the outlined cell," * recipe.measurements
+        forest = ", and those of a random forest on measurements of the outlined cell," if recipe.measurements else ""
         sentences.append(f"The networks' probabilities{forest} were averaged.")
     if recipe.student:
         shown = "the augmented images that it saw" if recipe.student.distil == "augmented" else "the training images"

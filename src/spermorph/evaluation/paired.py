@@ -74,7 +74,9 @@ def paired_tables(title: str, pairs: Sequence[Mapping[str, Any]], unit: str) -> 
         p, test = "p", "a paired t-test over folds, which share training data, so it errs on the small side."
     else:
         p, test = "p_mcnemar", "McNemar's exact test, which needs one run of each method."
-        test += " It takes a patient's images as independent, so it errs on the small side." * (unit == "patient")
+        test += (
+            " It takes a patient's images as independent, so it errs on the small side." if unit == "patient" else ""
+        )
     swapped = f"a permutation test that swaps the two methods' answers, {unit} by {unit}."
     return [
         table(title, "difference", "interval", p, test),

@@ -109,7 +109,7 @@ def write_for_a_paper(folder: Path, sections: Sequence[Table | Plot], methods: s
                 write_bytes(folder / written[-1], content)
             body.append(_latex_figure(section, name, caveat))
         # LaTeX holds only so many floats back.
-        body.append("\\clearpage\n" * (number % _FLOATS_AT_ONCE == 0))
+        body.append("\\clearpage\n" if number % _FLOATS_AT_ONCE == 0 else "")
     texts[DOCUMENT] = _PREAMBLE + "".join(body) + "\\end{document}\n"
     for name, text in texts.items():
         write_text(folder / name, text)

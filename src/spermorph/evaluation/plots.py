@@ -124,7 +124,7 @@ def calibration(results: Results) -> Plot:
             axes.annotate(f"{count:.0f}", (x, y), (0, 7), textcoords="offset points", ha="center", size=8)
     if labels:
         axes.legend(frameon=False, fontsize=8, ncols=1 + (len(labels) > 7))
-    note = "On the diagonal, confidence can be taken at its word." + " Numbers are images." * (not labels)
+    note = "On the diagonal, confidence can be taken at its word." + (" Numbers are images." if not labels else "")
     return _plot(axes, "Calibration", note)
 
 

@@ -74,7 +74,7 @@ def _splitters(run: Run, settings: TwoStage, voted: Results, category_of: Indice
             routes = np.concatenate([run.output(split, member)[split.test].argmax(axis=1) for split in run.folds])
             right = routes == category_of[voted.truth]
             shares = [right.mean(), *(right[stains == stain].mean() for stain in named)]
-            rows.append([name + " (the splitter)" * (name == settings.splitter), *map(percent, shares)])
+            rows.append([name + (" (the splitter)" if name == settings.splitter else ""), *map(percent, shares)])
     truth = category_of[voted.truth]
     rows.append(["Baseline", *(_baseline(of) for of in (truth, *(truth[stains == stain] for stain in named)))])
     note = _ON_REQUEST.format("other candidates") * (not settings.ablation)

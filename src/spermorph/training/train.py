@@ -114,6 +114,5 @@ def _require_same(stored: Design, asked: Design, path: Path) -> None:
             raise RunError(
                 f"{path} holds a run with {difference}, and is left as it is. "
                 "Give --out a new folder beside it; jobs that are the same will be shared."
-                + f" To go on with its own settings, give --recipe {path}."
-                * (stored.recipe != asked.recipe)
+                + (f" To go on with its own settings, give --recipe {path}." if stored.recipe != asked.recipe else "")
             )
